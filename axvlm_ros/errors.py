@@ -1,0 +1,88 @@
+"""The outcomes of a question, and the errors that stand for them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    """The values of `axvlm_interfaces/Answer.status`."""
+
+    OK = 0
+    NOT_READY = 1
+    NO_FRAME = 2
+    STALE_FRAME = 3
+    BAD_FRAME = 4
+    BAD_REQUEST = 5
+    BUSY = 6
+    TIMEOUT = 7
+    CANCELED = 8
+    MODEL_ERROR = 9
+
+
+class VlmError(Exception):
+    """Every error raised on purpose. Its message names the cause and the remedy."""
+
+    status = Status.MODEL_ERROR
+
+
+class NotReadyError(VlmError):
+    """The model is loading, or the node is not active."""
+
+    status = Status.NOT_READY
+
+
+class NoFrameError(VlmError):
+    """The camera has sent nothing to look at."""
+
+    status = Status.NO_FRAME
+
+
+class StaleFrameError(VlmError):
+    """The camera's newest frame is too old to speak for the present."""
+
+    status = Status.STALE_FRAME
+
+
+class BadFrameError(VlmError):
+    """The bytes are not a picture that a model can look at."""
+
+    status = Status.BAD_FRAME
+
+
+class BadRequestError(VlmError):
+    """The question, a setting or a file that the user wrote cannot be followed."""
+
+    status = Status.BAD_REQUEST
+
+
+class BusyError(VlmError):
+    """The queue is full."""
+
+    status = Status.BUSY
+
+
+class DeadlineError(VlmError):
+    """The answer did not come in time."""
+
+    status = Status.TIMEOUT
+
+
+class CanceledError(VlmError):
+    """The work was stopped from outside."""
+
+    status = Status.CANCELED
+
+
+class ModelError(VlmError):
+    """The model cannot be loaded, or failed while it ran."""
+
+
+class MissingExtraError(VlmError):
+    """An optional part of the package is not installed."""
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, with a leading space; '' if none is near."""
+    nearest = get_close_matches(typed, list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ''
