@@ -1,0 +1,61 @@
+"""sensor_msgs/CompressedImage -> RGB.
+
+The codec is told from the bytes, as `format` is free text. Only its first word is trusted: the
+encoding before compression, which alone reveals a Bayer mosaic.
+"""
+
+import io
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from axvlm_ros.errors import BadFrameError
+from axvlm_ros.frames.encodings import Encoding, Kind, find_encoding
+from axvlm_ros.frames.pictures import opened
+from axvlm_ros.frames.pixels import Rgb, grey_to_rgb, to_8_bits
+from axvlm_ros.frames.raw import payload
+
+
+def decode_compressed(message: Any) -> Rgb:
+    with _opened(message) as image:
+        # Pillow refuses a cut JPEG, which OpenCV pads with grey; only OpenCV keeps 16-bit colour.
+        pixels = _by_pillow(image) if image.format in ('JPEG', 'MPO') else _by_opencv(message)
+    if pixels.ndim == 3:
+        return np.ascontiguousarray(to_8_bits(pixels))
+    source = source_encoding(message)
+    return source.to_rgb(pixels) if source and source.is_bayer else grey_to_rgb(pixels)
+
+
+def compressed_kind(message: Any) -> Kind:
+    """Told from the picture's header alone."""
+    try:
+        with _opened(message) as image:
+            grey = Image.getmodebase(image.mode) == 'L'
+    except BadFrameError:
+        return Kind.UNKNOWN
+    source = source_encoding(message)
+    return Kind.MONO if grey and not (source and source.is_bayer) else Kind.COLOUR
+
+
+def source_encoding(message: Any) -> Encoding | None:
+    return find_encoding(message.format.partition(';')[0])
+
+
+def _opened(message: Any) -> AbstractContextManager[Image.Image]:
+    name = f'The compressed frame (format {message.format!r}, {len(message.data)} bytes)'
+    return opened(io.BytesIO(payload(message)), name)
+
+
+def _by_pillow(image: Image.Image) -> Any:
+    return np.array(image if image.mode in ('L', 'RGB') else image.convert('RGB'))
+
+
+def _by_opencv(message: Any) -> Any:
+    import cv2
+
+    pixels = cv2.imdecode(np.frombuffer(payload(message), np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        raise ValueError('no 8-bit or 16-bit pixels could be read')
+    return pixels if pixels.ndim == 2 else pixels[..., 2::-1]

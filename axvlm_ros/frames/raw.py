@@ -1,0 +1,54 @@
+"""sensor_msgs/Image -> RGB."""
+
+from typing import Any
+
+import numpy as np
+
+from axvlm_ros.errors import BadFrameError
+from axvlm_ros.frames.encodings import Encoding
+from axvlm_ros.frames.pixels import Rgb
+
+
+def decode_raw(message: Any, encoding: Encoding) -> Rgb:
+    width, height = message.width, message.height
+    if encoding.is_yuv and (width % 2 or (encoding.has_chroma_plane and height % 2)):
+        raise BadFrameError(
+            f'A {message.encoding} frame cannot be {width}x{height}: its pixels come in pairs. '
+            'Check the camera driver.'
+        )
+    size = encoding.bits // 8
+    dtype = np.dtype(f'{">" if message.is_bigendian else "<"}u{size}')
+    pixels = np.ndarray(
+        (_rows(message, encoding), width, encoding.channels),
+        dtype,
+        buffer=payload(message),
+        strides=(true_step(message, encoding), encoding.channels * size, size),
+    ).astype(dtype.newbyteorder('='), copy=False)
+    return encoding.to_rgb(pixels[..., 0] if encoding.channels == 1 else pixels)
+
+
+def true_step(message: Any, encoding: Encoding) -> int:
+    """Bytes from one row to the next: `step`, unless the data's length proves it wrong."""
+    rows, length = _rows(message, encoding), len(message.data)
+    row = int(message.width) * encoding.channels * encoding.bits // 8
+    step = int(message.step)
+    if length == rows * row:
+        return row
+    # The last row may lack its padding, and V4L2 rounds a whole buffer up a little.
+    if step >= row and (rows - 1) * step + row <= length <= rows * step * 9 // 8:
+        return step
+    raise BadFrameError(
+        f'A {message.width}x{message.height} {message.encoding} frame with step {step} needs '
+        f'{rows * max(step, row)} bytes in rows of at least {row}, but it holds {length}. '
+        'Check the camera driver.'
+    )
+
+
+def payload(message: Any) -> memoryview:
+    """The message's data, uncopied: rclpy has an array.array, rosbags a numpy array."""
+    data = message.data
+    return memoryview(bytes(data) if isinstance(data, list) else data)
+
+
+def _rows(message: Any, encoding: Encoding) -> int:
+    return int(message.height * 3 // 2 if encoding.has_chroma_plane else message.height)

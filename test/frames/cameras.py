@@ -1,0 +1,68 @@
+"""Camera messages built from first principles, to hold the decoder to."""
+
+import io
+from types import SimpleNamespace
+
+import numpy as np
+from PIL import Image
+
+COLOURS = np.array([[[220, 30, 30], [30, 200, 40]], [[20, 40, 210], [240, 240, 240]]], np.uint8)
+QUARTERS = COLOURS.repeat(12, axis=0).repeat(16, axis=1)
+
+BAYER = [f'bayer_{order}{bits}' for order in ('rggb', 'bggr', 'gbrg', 'grbg') for bits in (8, 16)]
+PLAIN = [f'{order}{bits}' for order in ('rgb', 'bgr', 'rgba', 'bgra') for bits in (8, 16)]
+YUV = ['yuv422', 'uyvy', 'yuv422_yuy2', 'yuyv', 'nv12', 'nv21']
+
+
+def centres(rgb):
+    """The colour in the middle of each quarter, away from interpolated edges."""
+    return rgb[6::12, 8::16].astype(int)
+
+
+def sensor_values(rgb, encoding):
+    """What a camera with that encoding sends for `rgb`: [rows, values a row]."""
+    if encoding in YUV:
+        return _yuv(rgb, encoding)
+    encoding = {'8UC3': 'bgr8', '8UC4': 'bgra8'}.get(encoding, encoding)
+    if encoding.endswith('16'):
+        rgb = rgb.astype(np.uint16) * 257
+    planes = dict(zip('rgb', rgb.transpose(2, 0, 1), strict=True), a=np.zeros_like(rgb[..., 0]))
+    order = encoding.removeprefix('bayer_').rstrip('168')
+    if not encoding.startswith('bayer'):
+        return np.dstack([planes[name] for name in order]).reshape(len(rgb), -1)
+    mosaic = planes['a']
+    for cell, name in enumerate(order):
+        mosaic[cell // 2 :: 2, cell % 2 :: 2] = planes[name][cell // 2 :: 2, cell % 2 :: 2]
+    return mosaic
+
+
+def _yuv(rgb, encoding):
+    bt601 = [[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]]
+    yuv = (rgb / 255 @ np.transpose(bt601) + [16, 128, 128]).round().astype(np.uint8)
+    y, u, v = yuv[..., 0], yuv[:, ::2, 1], yuv[:, ::2, 2]
+    if encoding.startswith('nv'):
+        chroma = np.dstack([u, v] if encoding == 'nv12' else [v, u])[::2]
+        return np.vstack([y, chroma.reshape(len(chroma), -1)])
+    even, odd = y[:, ::2], y[:, 1::2]
+    pairs = [u, even, v, odd] if encoding in ('yuv422', 'uyvy') else [even, u, odd, v]
+    return np.dstack(pairs).reshape(len(rgb), -1)
+
+
+def image(values, encoding, size=(32, 24), *, padding=0, big_endian=False, **overrides):
+    ordered = values.astype(values.dtype.newbyteorder('>' if big_endian else '<'))
+    rows = np.pad(ordered.view(np.uint8), [(0, 0), (0, padding)], constant_values=99)
+    fields = {
+        'encoding': encoding,
+        'width': size[0],
+        'height': size[1],
+        'step': rows.shape[1],
+        'is_bigendian': int(big_endian),
+        'data': rows.tobytes(),
+    }
+    return SimpleNamespace(**fields | overrides)
+
+
+def compressed(pixels, codec, label):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, codec, quality=95)
+    return SimpleNamespace(format=label, data=file.getvalue())
