@@ -1,0 +1,20 @@
+"""Requests, answers and prompts; generation, decisions and prefix reuse."""
+
+from axvlm_ros.engine.answer import Answer, Header, Region, Roi, Stamp, Usage
+from axvlm_ros.engine.arrays import Bools, Floats, Ints
+from axvlm_ros.engine.cancel import Cancel
+from axvlm_ros.engine.decoder import Chunk, Decoder
+from axvlm_ros.engine.family import Family
+from axvlm_ros.engine.local import LocalVlm
+from axvlm_ros.engine.options import LoadJob, Options
+from axvlm_ros.engine.prompt import Insert, Memory, Prompt, Source
+from axvlm_ros.engine.request import DEFAULT_QUESTION, Request, Sampling, Turn
+from axvlm_ros.engine.tokenizer import JsonTokenizer, Tokenizer
+from axvlm_ros.engine.vlm import Vlm
+
+__all__ = [
+    'DEFAULT_QUESTION', 'Answer', 'Bools', 'Cancel', 'Chunk', 'Decoder', 'Family', 'Floats',
+    'Header', 'Insert', 'Ints', 'JsonTokenizer', 'LoadJob', 'LocalVlm', 'Memory', 'Options',
+    'Prompt', 'Region', 'Request', 'Roi', 'Sampling', 'Source', 'Stamp', 'Tokenizer', 'Turn',
+    'Usage', 'Vlm',
+]  # fmt: skip

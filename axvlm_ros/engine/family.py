@@ -1,0 +1,33 @@
+"""What a model family tells the engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from axvlm_ros.engine.answer import Region
+from axvlm_ros.engine.prompt import Prompt
+from axvlm_ros.engine.request import Request
+from axvlm_ros.engine.tokenizer import Tokenizer
+
+
+class Family(ABC):
+    """Turns pictures and text into a `Prompt`."""
+
+    name: str
+    tokenizer: Tokenizer
+    stop_ids: Sequence[int]
+    """The ids that end an answer, the usual one first."""
+    locates = False
+    """Whether it takes `Request.locate`."""
+    hears = False
+    """Whether it takes `Request.audio`."""
+
+    @abstractmethod
+    def prompt(self, request: Request) -> Prompt:
+        """The pictures, the history and `request.wording`, up to where the answer starts.
+
+        It is cheap: resizing and encoding wait in each `Source.encode`.
+        """
+
+    def regions(self, request: Request, ids: Sequence[int]) -> tuple[Region, ...]:
+        """The boxes in the ids that answered a `locate`, in the pixels of the request's picture."""
+        return ()

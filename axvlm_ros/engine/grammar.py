@@ -1,0 +1,51 @@
+"""Constrained decoding: only tokens that keep the answer within a JSON schema."""
+
+import json
+
+import numpy as np
+from llguidance import LLMatcher, LLTokenizer
+
+from axvlm_ros.engine.arrays import Floats
+from axvlm_ros.engine.schema import parse_schema
+from axvlm_ros.errors import BadRequestError
+
+# Free white space lets a small model fill its answer with newlines.
+_LAYOUT = {'whitespace_flexible': False, 'item_separator': ', ', 'key_separator': ': '}
+# To force text, llguidance would tokenise it, and take a marker in a schema for the real one.
+# The space is how many models begin any answer.
+_GRAMMAR = '%llguidance {"no_forcing": true}\nstart: " "? value\nvalue: %json '
+
+
+def compile_schema(json_schema: str) -> str:
+    schema = parse_schema(json_schema) | {'x-guidance': _LAYOUT}
+    grammar = LLMatcher.grammar_from_lark(_GRAMMAR + json.dumps(schema))
+    if problem := LLMatcher.validate_grammar(grammar):
+        raise _unenforceable(problem)
+    return grammar
+
+
+class Grammar:
+    """Follows one answer through a compiled schema."""
+
+    def __init__(self, tokenizer: LLTokenizer, compiled: str) -> None:
+        self._matcher = LLMatcher(tokenizer, compiled, log_level=0)
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing more may follow."""
+        return self._matcher.is_stopped() and self._matcher.is_accepting()
+
+    def restrict(self, logits: Floats) -> None:
+        """Set the logits of the tokens that may not come next to minus infinity."""
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), dtype=np.uint8)
+        if self._matcher.is_error():
+            raise _unenforceable(self._matcher.get_error())
+        logits[allowed[: len(logits)] == 0] = -np.inf
+
+    def advance(self, token: int) -> None:
+        self._matcher.consume_token(token)
+
+
+def _unenforceable(problem: str) -> BadRequestError:
+    cause = problem.strip().splitlines()[0].rpartition('JSON schema: ')[2]
+    return BadRequestError(f'json_schema cannot be enforced ({cause}). Simplify the schema.')

@@ -1,0 +1,56 @@
+"""How a model is to be loaded."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from axvlm_ros.engine.cancel import Cancel
+from axvlm_ros.errors import BadRequestError
+
+CHOICES = {
+    'npu_provider': ('auto', 'board', 'card'),
+    'npu_kv_cache': ('auto', 'device', 'host'),
+    'npu_channel_order': ('rgb', 'bgr'),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `load`. The node's parameter `cpu.threads` is `cpu_threads`, and so on."""
+
+    max_tiles: int = 1
+    """The most tiles to cut a picture into; 1 shows it whole, 0 leaves it to the model."""
+    tokenizer: str = ''
+    """A tokenizer.json, or its folder, for an NPU package that has none."""
+    cpu_threads: int = 0
+    """0 uses every core."""
+    cpu_low_memory: bool = False
+    cpu_resolution: int = 0
+    """The longest side of a picture as the encoder sees it; 0 is the model's own."""
+    npu_provider: str = 'auto'
+    npu_device: int = 0
+    npu_kv_cache: str = 'auto'
+    npu_channel_order: str = 'rgb'
+    server_model: str = ''
+    """The served model's name; empty asks the server."""
+    server_timeout: float = 300.0
+    """Seconds that one request to a server may take."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name in CHOICES and value not in CHOICES[name]:
+                raise BadRequestError(f'{name} is {value!r}; use {" or ".join(CHOICES[name])}.')
+            if isinstance(value, int) and value < 0:
+                raise BadRequestError(f'{name} is {value}; it must be 0 or more.')
+
+
+@dataclass(frozen=True)
+class LoadJob:
+    """What a family needs to load itself from a folder."""
+
+    folder: Path
+    options: Options = Options()
+    cancel: Cancel = field(default_factory=Cancel)
+    """To be checked between steps: a load can take minutes."""
+    resources: ExitStack = field(default_factory=ExitStack)
+    """What must be freed. It is closed if the load fails, and else with the `LocalVlm`."""

@@ -1,0 +1,125 @@
+"""A vision-language model, wherever it runs: the Python API."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from axvlm_ros.engine.answer import Answer
+from axvlm_ros.engine.cancel import Cancel
+from axvlm_ros.engine.request import DEFAULT_QUESTION, Request, Sampling, check_picture_count
+from axvlm_ros.engine.schema import check_against_schema
+from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
+from axvlm_ros.frames import Picture, Rgb, as_rgb
+
+Pictures = Picture | Sequence[Picture] | None
+_Self = TypeVar('_Self', bound='Vlm')
+
+
+class Vlm(ABC):
+    """A loaded model. It serves one thread at a time; close it, or use it in a `with`.
+
+    A picture is a path, a Pillow image, an RGB array, or a list of them. The keyword `settings`
+    are the fields of `Request` and of `Sampling`: `max_tokens`, `json_schema`, `temperature`...
+    """
+
+    facts: Mapping[str, str]
+    """What was loaded and how it runs, for diagnostics and bug reports."""
+
+    def ask(self, picture: Pictures, question: str = DEFAULT_QUESTION, **settings: Any) -> Answer:
+        return self.answer(_request(_arrays(picture), question, settings))
+
+    def stream(
+        self, picture: Pictures, question: str = DEFAULT_QUESTION, **settings: Any
+    ) -> Iterator[str]:
+        """The answer in pieces, as it is generated. To stop iterating is to cancel."""
+        return self._pieces(_request(_arrays(picture), question, settings), Cancel())
+
+    def choose(
+        self, picture: Pictures, question: str, choices: Sequence[str], **settings: Any
+    ) -> Answer:
+        """An answer with a probability for each choice."""
+        if not choices:
+            raise BadRequestError('There are no choices; give two or more.')
+        return self.ask(picture, question, choices=choices, **settings)
+
+    def check(self, picture: Pictures, questions: Sequence[str]) -> list[float]:
+        """The probability of yes for each question, from one look at the picture."""
+        if isinstance(questions, str):
+            raise BadRequestError(f'check takes a list of questions, such as [{questions!r}].')
+        pictures = _arrays(picture)
+        requests = [Request(question, pictures, yes_no=True) for question in questions]
+        answers = self.decide(requests, Cancel()) if requests else []
+        if not all(answer.probabilities for answer in answers):
+            raise ModelError('This model gives no probabilities. Use ask(..., yes_no=True).choice.')
+        return [answer.probabilities[0] for answer in answers]
+
+    def answer(
+        self,
+        request: Request,
+        cancel: Cancel | None = None,
+        on_piece: Callable[[str], object] | None = None,
+    ) -> Answer:
+        """Answer a request of any kind, showing `on_piece` the text as it comes."""
+        with closing(self._pieces(request, cancel or Cancel())) as pieces:
+            while True:
+                try:
+                    piece = next(pieces)
+                except StopIteration as finished:
+                    answer: Answer = finished.value
+                    return answer
+                if on_piece:
+                    on_piece(piece)
+
+    def _pieces(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
+        if request.options:
+            [answer] = self.decide([request], cancel)
+            yield answer.text
+            return answer
+        answer = yield from self.generate(request, cancel)
+        if request.json_schema:
+            check_against_schema(request.json_schema, answer.text, answer.finish_reason)
+        return answer
+
+    @abstractmethod
+    def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
+        """Yield pieces that add up to the text of the answer that it returns."""
+
+    @abstractmethod
+    def decide(self, requests: Sequence[Request], cancel: Cancel) -> list[Answer]:
+        """Answer one or more requests that have `options`, sharing what they have in common."""
+
+    @abstractmethod
+    def forget(self) -> None:
+        """Drop what earlier requests left in caches, so that they cannot affect any rounding."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Free the model. Closing twice is harmless."""
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _arrays(picture: Pictures) -> list[Rgb]:
+    if picture is None:
+        return []
+    pictures: Sequence[Any] = picture if isinstance(picture, list | tuple) else [picture]
+    check_picture_count(len(pictures))
+    return [as_rgb(each) for each in pictures]
+
+
+def _request(pictures: Sequence[Rgb], question: str, settings: dict[str, Any]) -> Request:
+    of_sampling = {field.name for field in fields(Sampling)}
+    known = of_sampling | {field.name for field in fields(Request)} - {'pictures', 'sampling'}
+    for name in settings.keys() - known:
+        raise BadRequestError(f"There is no setting '{name}'.{did_you_mean(name, known)}")
+    if isinstance(settings.get('json_schema'), Mapping):
+        settings['json_schema'] = json.dumps(settings['json_schema'])
+    sampling = Sampling(**{name: settings.pop(name) for name in of_sampling & settings.keys()})
+    return Request(question, pictures, sampling=sampling, **settings)

@@ -1,0 +1,106 @@
+"""A decoder small enough to work out by hand, to hold the engine's bookkeeping to.
+
+The real networks are held to transformers in test/families.
+"""
+
+from contextlib import ExitStack
+from functools import partial
+
+import numpy as np
+
+from axvlm_ros.engine import Decoder, Family, Insert, LocalVlm, Prompt, Source, Tokenizer
+
+STOP, PICTURE, VOCABULARY, WIDTH = 256, 257, 258, 16
+_random = np.random.default_rng(0)
+EMBEDDINGS = _random.normal(size=(VOCABULARY, WIDTH)).astype(np.float32)
+HEAD = _random.normal(size=(WIDTH, VOCABULARY)).astype(np.float32)
+
+
+class Bytes(Tokenizer):
+    def encode(self, text):
+        return list(text.encode())
+
+    def decode(self, ids):
+        return bytes(token for token in ids if token < 256).decode(errors='replace')
+
+    def for_grammars(self, vocabulary, stop_id):
+        raise NotImplementedError
+
+
+class ToyFamily(Family):
+    name, tokenizer, stop_ids = 'Toy', Bytes(), (STOP,)
+
+    def __init__(self, two_way=False):
+        self.encoded = 0
+        self._two_way = two_way
+
+    def prompt(self, request):
+        ids = self.tokenizer.join([*[PICTURE] * 4 * len(request.pictures), request.wording, ':'])
+        inserts = [
+            Insert(Source.of(picture, partial(self._encode, picture)), range(4 * n, 4 * n + 4))
+            for n, picture in enumerate(request.pictures)
+        ]
+        return Prompt(ids, inserts, [range(len(ids) - 1)] if self._two_way else ())
+
+    def _encode(self, picture, cancel):
+        self.encoded += 1
+        return np.random.default_rng(picture.sum()).normal(size=(4, WIDTH)).astype(np.float32)
+
+
+class Mixer(Decoder):
+    """Two layers, in each of which a row is mixed with the mean of the rows that it sees."""
+
+    def __init__(self, capacity=4096, reach=None):
+        self.capacity, self.chunks, self._reach = capacity, [], reach
+        self._cache = np.zeros((2, 0, WIDTH))
+
+    @property
+    def reach(self):
+        return self._reach or self.capacity
+
+    def embed(self, ids):
+        return EMBEDDINGS[list(ids)]
+
+    def feed(self, chunk, cancel):
+        self.chunks.append(chunk)
+        count = len(chunk.embeddings)
+        assert chunk.start <= self._cache.shape[1]
+        assert chunk.start + count <= self.capacity
+        visible = np.tri(count) if chunk.visible is None else chunk.visible
+        mask = np.hstack([np.ones((count, chunk.start)), visible])
+        hidden, cache = np.sin(chunk.embeddings + chunk.positions.T), []
+        for layer in self._cache:
+            cache.append(np.vstack([layer[: chunk.start], hidden]))
+            hidden = np.sin(hidden + 8 * mask @ cache[-1] / mask.sum(1, keepdims=True))
+        self._cache = np.stack(cache)
+        return (hidden[chunk.outputs] @ HEAD).astype(np.float32)
+
+
+class Scripted(Decoder):
+    """Continues the text after the last ':' with the given probabilities of whole answers."""
+
+    def __init__(self, answers, capacity=4096):
+        self.capacity = capacity
+        self._answers = {(*text.encode(), STOP): p for text, p in answers.items()}
+        self._tokens = []
+
+    def embed(self, ids):
+        return np.array(ids, dtype=np.float32)[:, None].repeat(WIDTH, 1)
+
+    def feed(self, chunk, cancel):
+        kept, new = self._tokens[: chunk.start], chunk.embeddings[:, 0].astype(int)
+        self._tokens = kept + list(new)
+        visible = np.tri(len(new), dtype=bool) if chunk.visible is None else chunk.visible
+        return np.stack([self._logits(kept + list(new[visible[row]])) for row in chunk.outputs])
+
+    def _logits(self, tokens):
+        said = tuple(tokens[len(tokens) - tokens[::-1].index(ord(':')) :])
+        mass = np.full(VOCABULARY, 1e-12, dtype=np.float32)
+        for answer, probability in self._answers.items():
+            if answer[: len(said)] == said:
+                mass[answer[len(said)]] += probability
+        return np.log(mass)
+
+
+def toy(decoder=None, **family):
+    return LocalVlm(ToyFamily(**family), decoder or Mixer(), ExitStack(), {})
