@@ -1,0 +1,1 @@
+"""Where a model runs: the Axera NPU, ONNX Runtime on the CPU, or a server."""

@@ -1,0 +1,84 @@
+"""Model files from the Hugging Face hub, with no network once they are on disk."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from axvlm_ros.engine import Cancel
+from axvlm_ros.errors import ModelError
+
+logger = logging.getLogger(__name__)
+
+# In a process of its own, as nothing else can stop the hub's threads.
+_DOWNLOAD = """
+import signal, sys, huggingface_hub
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+try:
+    huggingface_hub.model_info(sys.argv[1])  # Offline, the next line passes off the cache as whole.
+    print(huggingface_hub.snapshot_download(sys.argv[1], allow_patterns=sys.argv[2:]))
+except Exception as error:
+    print(str(error).strip().partition('\\n')[0] or type(error).__name__)
+    sys.exit(1)
+"""
+
+
+def fetch(
+    name: str,
+    patterns: Sequence[str],
+    is_whole: Callable[[Path], bool],
+    cancel: Cancel | None = None,
+) -> Path:
+    """The folder of a repository's files that match `patterns`.
+
+    The cached folder will do if it `is_whole`, if we finished downloading it, or for want of a
+    network: whoever reads it then names what is missing.
+    """
+    os.environ.setdefault('HF_HUB_DISABLE_TELEMETRY', '1')
+    cached = _cached(name, patterns)
+    if cached and (is_whole(cached) or _receipt(cached).exists()):
+        return cached
+    try:
+        folder = _download(name, patterns, cancel or Cancel())
+    except ModelError:
+        if not cached:
+            raise
+        return cached
+    if not is_whole(folder):
+        with suppress(OSError):
+            _receipt(folder).touch()
+    return folder
+
+
+def _receipt(snapshot: Path) -> Path:
+    return snapshot.parent.parent / f'.axvlm-{snapshot.name}'
+
+
+def _cached(name: str, patterns: Sequence[str]) -> Path | None:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=[*patterns], local_files_only=True))
+    except (OSError, ValueError):
+        return None
+
+
+def _download(name: str, patterns: Sequence[str], cancel: Cancel) -> Path:
+    logger.info('Downloading %s', name)
+    command = [sys.executable, '-c', _DOWNLOAD, name, *patterns]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            with cancel.interrupting(process.terminate):
+                said = process.communicate()[0].strip().rpartition('\n')[2]
+        finally:
+            process.terminate()
+    cancel.check()
+    if process.returncode:
+        raise ModelError(
+            f"'{name}' is not a folder, and cannot be downloaded from Hugging Face ({said}). "
+            'Check the name and the network, or copy the model here and give its folder.'
+        )
+    return Path(said)

@@ -1,0 +1,156 @@
+"""The conversion cache, with real processes that race, die and run out of room."""
+
+import multiprocessing
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from axvlm_ros.backends.onnx import cache
+from axvlm_ros.backends.onnx.cache import cache_folder, converted
+from axvlm_ros.backends.onnx.graph import Graph
+from axvlm_ros.engine import LoadJob
+from axvlm_ros.errors import CanceledError, ModelError
+
+PATIENCE = 60
+SPAWN = multiprocessing.get_context('spawn')
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    monkeypatch.setenv('AXVLM_CACHE', str(tmp_path / 'cache'))
+    (tmp_path / 'model').mkdir()
+    save_file({'w': np.arange(4, dtype=np.float32)}, tmp_path / 'model/model.safetensors')
+    (tmp_path / 'model/config.json').write_text('{}')
+    return LoadJob(tmp_path / 'model')
+
+
+def copy(checkpoint, folder):
+    (folder / 'w').write_bytes(checkpoint.tensor('w', 4).tobytes())
+
+
+def never(checkpoint, folder):
+    raise AssertionError('The model was converted again.')
+
+
+def content(entry):
+    return np.fromfile(entry / 'w', np.float32).tolist()
+
+
+def entries():
+    return [path for path in (cache_folder() / 'onnx').iterdir() if path.is_dir()]
+
+
+def convert_slowly(source, pipe):
+    def convert(checkpoint, folder):
+        (folder / 'scrap').write_text('half')
+        pipe.send('halfway')
+        pipe.recv()
+        copy(checkpoint, folder)
+
+    converted(LoadJob(source), 'copy', convert)
+
+
+@pytest.fixture
+def rival(job):
+    """Another process, halfway through the conversion until something is sent to it."""
+    ours, theirs = SPAWN.Pipe()
+    process = SPAWN.Process(target=convert_slowly, args=(job.folder, theirs))
+    process.start()
+    assert ours.poll(PATIENCE)
+    yield process, ours
+    process.kill()
+    process.join()
+
+
+def on_waiting(monkeypatch, action):
+    """Call `action` when the cache says that it waits for a rival."""
+    monkeypatch.setattr(cache.logger, 'info', lambda text, *_: 'Waiting' in text and action())
+
+
+def test_a_model_is_converted_once(job):
+    entry = converted(job, 'copy', copy)
+    assert converted(job, 'copy', never) == entry
+    assert content(entry) == [0, 1, 2, 3]
+
+
+def test_each_recipe_has_its_own_entry(job):
+    assert converted(job, 'copy', copy) != converted(job, 'copy again', copy)
+
+
+def test_new_weights_replace_the_entry(job):
+    converted(job, 'copy', copy)
+    save_file({'w': np.ones(4, np.float32)}, job.folder / 'model.safetensors')
+    os.utime(job.folder / 'model.safetensors', (1, 1))
+    assert content(converted(job, 'copy', copy)) == [1, 1, 1, 1]
+    assert len(entries()) == 1
+
+
+@pytest.mark.parametrize(
+    'change',
+    [
+        lambda source, entry: (source / 'config.json').write_text('{"new": 1}'),
+        lambda source, entry: (entry / 'w').write_bytes(b'cut'),
+        lambda source, entry: (entry / 'w').unlink(),
+        lambda source, entry: (entry / 'manifest.json').write_text('{'),
+    ],
+    ids=['new config', 'cut file', 'lost file', 'cut manifest'],
+)
+def test_a_stale_or_damaged_entry_is_not_trusted(job, change):
+    change(job.folder, converted(job, 'copy', copy))
+    with pytest.raises(AssertionError, match='converted again'):
+        converted(job, 'copy', never)
+    assert content(converted(job, 'copy', copy)) == [0, 1, 2, 3]
+
+
+def test_a_second_process_waits_and_takes_the_first_ones_work(job, rival, monkeypatch):
+    on_waiting(monkeypatch, lambda: rival[1].send('go on'))
+    assert content(converted(job, 'copy', never)) == [0, 1, 2, 3]
+
+
+def test_a_killed_conversion_leaves_nothing_in_the_way(job, rival, monkeypatch):
+    on_waiting(monkeypatch, rival[0].kill)
+    entry = converted(job, 'copy', copy)
+    assert content(entry) == [0, 1, 2, 3]
+    assert entries() == [entry]
+    assert not (entry / 'scrap').exists()
+
+
+def test_waiting_can_be_canceled(job, rival, monkeypatch):
+    on_waiting(monkeypatch, job.cancel.set)
+    with pytest.raises(CanceledError):
+        converted(job, 'copy', never)
+
+
+def test_a_canceled_conversion_stops_at_the_next_tensor(job):
+    job.cancel.set()
+    with pytest.raises(CanceledError):
+        converted(job, 'copy', copy)
+    assert entries() == []
+
+
+@pytest.mark.skipif(not Path('/dev/full').exists(), reason='needs /dev/full')
+def test_a_full_disk_is_named_and_its_room_given_back(job):
+    def fill(checkpoint, folder):
+        (folder / 'big.weights').symlink_to('/dev/full')
+        with Graph(folder / 'big.onnx') as graph:
+            graph.constant(np.zeros(1 << 16))
+
+    with pytest.raises(ModelError, match=r'No space left on device.*AXVLM_CACHE'):
+        converted(job, 'copy', fill)
+    assert entries() == []
+    assert content(converted(job, 'copy', copy)) == [0, 1, 2, 3]
+
+
+def test_a_cache_that_cannot_be_made_is_named(job, monkeypatch):
+    monkeypatch.setenv('AXVLM_CACHE', str(job.folder / 'config.json'))
+    with pytest.raises(ModelError, match=r'Cannot write.*config\.json.*AXVLM_CACHE'):
+        converted(job, 'copy', copy)
+
+
+def test_the_default_folder_follows_xdg(monkeypatch, tmp_path):
+    monkeypatch.delenv('AXVLM_CACHE', raising=False)
+    monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
+    assert cache_folder() == tmp_path / 'axvlm_ros'
