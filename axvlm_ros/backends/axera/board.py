@@ -1,0 +1,76 @@
+"""The NPU of a board. It shares the CPU's memory but not its cache."""
+
+from importlib import import_module
+from typing import Any
+
+from axvlm_ros.backends.axera.files import Array
+from axvlm_ros.backends.axera.ports import Buffer, Ports, check
+
+
+class BoardPorts(Ports):
+    def __init__(self, session: Any) -> None:
+        from axengine._axe_capi import engine_cffi, engine_lib, sys_lib
+
+        self._ffi, self._engine, self._system = engine_cffi, engine_lib, sys_lib
+        self._handle, self._context = session._handle[0], session._context[0]
+        self._session, self._io = session, session._io
+        self.inputs = self._buffers(self._io.pInputs, self._io.nInputSize)
+        self.outputs = self._buffers(self._io.pOutputs, self._io.nOutputSize)
+
+    def _buffers(self, structs: Any, count: int) -> list[Buffer]:
+        return [
+            Buffer(struct.phyAddr, struct.nSize, self._ffi.cast('char *', struct.pVirAddr))
+            for struct in (structs[0:count] if structs else ())
+            if struct.pVirAddr
+        ]
+
+    @staticmethod
+    def start(device: int) -> None:
+        import_module('axengine._axe')
+
+    def enter(self) -> None:
+        """Any thread may use it."""
+
+    def bind(self, index: int, buffer: Buffer) -> None:
+        struct = self._io.pInputs[index]
+        struct.phyAddr, struct.nSize, struct.pVirAddr = buffer
+
+    def write(self, buffer: Buffer, array: Array) -> None:
+        self._ffi.memmove(buffer.mapped, self._pointer(array), array.nbytes)
+        self._flush(buffer, 0, array.nbytes)
+
+    def read(self, buffer: Buffer, array: Array) -> None:
+        self._invalidate(buffer, 0, array.nbytes)
+        self._ffi.memmove(self._pointer(array), buffer.mapped, array.nbytes)
+
+    def copy(self, target: Buffer, to: int, source: Buffer, at: int, size: int) -> None:
+        self._invalidate(source, at, size)
+        self._ffi.memmove(target.mapped + to, source.mapped + at, size)
+        self._flush(target, to, size)
+
+    def execute(self, group: int) -> None:
+        if self._session._shape_count > 1:
+            status = self._engine.AX_ENGINE_RunGroupIOSync(
+                self._handle, self._context, group, self._io
+            )
+        else:
+            status = self._engine.AX_ENGINE_RunSyncV2(self._handle, self._context, self._io)
+        check(status, 'to run a graph')
+
+    def free(self) -> None:
+        """axengine never frees these, and the board would keep them until it is rebooted."""
+        for buffer in self.inputs + self.outputs:
+            self._system.AX_SYS_MemFree(buffer.address, buffer.mapped)
+        if self._handle:
+            self._session._unload()
+
+    def _flush(self, buffer: Buffer, at: int, size: int) -> None:
+        status = self._system.AX_SYS_MflushCache(buffer.address + at, buffer.mapped + at, size)
+        check(status, 'a cache flush')
+
+    def _invalidate(self, buffer: Buffer, at: int, size: int) -> None:
+        status = self._system.AX_SYS_MinvalidateCache(buffer.address + at, buffer.mapped + at, size)
+        check(status, 'a cache invalidation')
+
+    def _pointer(self, array: Array) -> Any:
+        return self._ffi.cast('char *', array.ctypes.data)

@@ -1,0 +1,121 @@
+"""The vendor's files: checked before the driver sees them, and mapped without running them."""
+
+import pickletools
+import struct
+import zipfile
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from ml_dtypes import bfloat16
+from numpy.typing import NDArray
+
+from axvlm_ros.errors import ModelError
+
+Array = NDArray[Any]
+
+_STORAGES: dict[str, np.dtype[Any]] = {
+    'FloatStorage': np.dtype(np.float32),
+    'HalfStorage': np.dtype(np.float16),
+    'BFloat16Storage': np.dtype(bfloat16),
+}
+_VARINT, _LENGTH_PREFIXED = 0, 2
+
+
+def check_file(path: Path) -> None:
+    """Refuse a file that is missing, empty, a Git LFS pointer or an .axmodel that stops short."""
+    try:
+        size = path.stat().st_size
+        with path.open('rb') as file:
+            is_pointer = file.read(32).startswith(b'version https://git-lfs')
+            expected = _protobuf_size(file, size) if path.suffix == '.axmodel' else size
+    except OSError as error:
+        raise ModelError(f'Cannot read {path} ({error.strerror}). Download it again.') from error
+    if is_pointer:
+        raise ModelError(f'{path} is a Git LFS pointer, not the file. Run `git lfs pull` there.')
+    if not size:
+        raise ModelError(f'{path} is empty. Download it again.')
+    if size < expected:
+        raise ModelError(
+            f'{path} is cut short: it has {size:,} of at least {expected:,} bytes. '
+            'Check the free disk space and download it again.'
+        )
+
+
+def _protobuf_size(file: BinaryIO, size: int) -> int:
+    """Where the outer fields of an ONNX file, which an .axmodel is, say that it ends.
+
+    A file that is laid out otherwise is left for the driver to judge.
+    """
+    file.seek(0)
+    if file.read(1) != b'\x08':  # The tag of `ir_version`.
+        return size
+    file.seek(0)
+    while file.tell() < size:
+        wire_type, value = _varint(file) & 7, _varint(file)
+        if wire_type not in (_VARINT, _LENGTH_PREFIXED) or value >= 2**31:
+            return size
+        file.seek(value if wire_type == _LENGTH_PREFIXED else 0, 1)
+    return file.tell()
+
+
+def _varint(file: BinaryIO) -> int:
+    value = 0
+    for shift in range(0, 70, 7):
+        byte = int.from_bytes(file.read(1), 'little')
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            break
+    return value
+
+
+def map_embeddings(path: Path) -> Array:
+    """The flat values of an embedding table in .npy, .pth or headerless .bin form."""
+    check_file(path)
+    if path.suffix == '.pth':
+        return max(read_torch_tensors(path), key=len)
+    try:
+        if path.suffix == '.npy':
+            table: Array = np.load(path, mmap_mode='r', allow_pickle=False)
+            return table.reshape(-1)
+        return np.memmap(path, np.float32 if 'float32' in path.name else bfloat16, 'r')
+    except (ValueError, EOFError) as error:
+        raise _damaged(path, error) from error
+
+
+def read_torch_tensors(path: Path) -> list[Array]:
+    """The flat tensors of a `torch.save` file, mapped in the order that they were saved.
+
+    Its pickle is only searched for the name of their type. Nothing in it is run.
+    """
+    check_file(path)
+    try:
+        with zipfile.ZipFile(path) as archive, path.open('rb') as file:
+            members = {info.filename.partition('/')[2]: info for info in archive.infolist()}
+            dtype = _storage_type(archive.read(members['data.pkl']))
+            count = max(sum(name.startswith('data/') for name in members), 1)
+            return [_map_member(file, members[f'data/{n}'], dtype) for n in range(count)]
+    except (zipfile.BadZipFile, KeyError, ValueError, struct.error) as error:
+        raise _damaged(path, error) from error
+
+
+def _storage_type(pickled: bytes) -> np.dtype[Any]:
+    words = {word for _, value, _ in pickletools.genops(pickled) for word in str(value).split()}
+    kinds = {word for word in words if word.endswith('Storage')}
+    if len(kinds) != 1 or not kinds <= _STORAGES.keys():
+        raise ValueError(f'expected tensors of one floating-point type, found {sorted(kinds)}')
+    return _STORAGES[kinds.pop()]
+
+
+def _map_member(file: BinaryIO, member: zipfile.ZipInfo, dtype: np.dtype[Any]) -> Array:
+    if member.compress_type != zipfile.ZIP_STORED:
+        raise ValueError('its tensors are compressed')
+    # torch pads the member's own header, so the data's offset is not in the zip's directory.
+    file.seek(member.header_offset + 26)
+    name_length, padding = struct.unpack('<HH', file.read(4))
+    offset = file.tell() + name_length + padding
+    return np.memmap(file, dtype, 'r', offset, member.file_size // dtype.itemsize)
+
+
+def _damaged(path: Path, error: Exception) -> ModelError:
+    return ModelError(f'{path} is cut short or damaged ({error}). Download it again.')

@@ -1,0 +1,96 @@
+"""One .axmodel on the NPU, through axengine's public API."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from axvlm_ros.backends.axera.files import Array
+from axvlm_ros.backends.axera.ports import Ports
+from axvlm_ros.engine import Floats
+from axvlm_ros.errors import ModelError
+
+
+class Tensor(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def __str__(self) -> str:
+        return f'{self.dtype} {list(self.shape)}'
+
+
+Tensors = dict[str, Tensor]
+"""By name, in the graph's order."""
+
+
+class Graph:
+    def __init__(
+        self,
+        path: Path,
+        session: Any,
+        ports: Ports | None,
+        in_use: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self.path = path
+        self.ports = ports
+        """None where axengine's private names are not the expected ones."""
+        self.inputs = _groups(session.get_inputs)
+        """One entry a shape group."""
+        self.outputs = _groups(session.get_outputs)
+        self._session = session
+        self._in_use = in_use
+
+    def run(self, feed: Mapping[str, Array], group: int = 0) -> dict[str, Array]:
+        """The outputs by name. Before 0.1.3.rc1 of axengine they last only until the next run."""
+        # axengine's own check vanishes under `python -O`, and it scrambles transposed arrays.
+        arrays = {name: np.ascontiguousarray(array) for name, array in feed.items()}
+        given = {name: Tensor(array.shape, array.dtype) for name, array in arrays.items()}
+        if given != self.inputs[group]:
+            raise self.mismatch(f'takes {_listed(self.inputs[group])}, not {_listed(given)}')
+        try:
+            with self._in_use():
+                outputs = self._session.run(None, arrays, shape_group=group)
+        except RuntimeError as error:
+            raise ModelError(
+                f'The NPU failed to run {self.path.name} ({error}). '
+                'If it goes on, restart the node and run `axvlm doctor --model`.'
+            ) from error
+        return dict(zip(self.outputs[group], outputs, strict=True))
+
+    def encode(self, feed: Mapping[str, Array]) -> Floats:
+        """A copy of an encoder's one output, for inputs that are cast to the graph's types."""
+        types = {name: tensor.dtype for name, tensor in self.inputs[0].items()}
+        outputs = self.run(
+            {n: a.astype(types.get(n, a.dtype), copy=False) for n, a in feed.items()}
+        )
+        return next(iter(outputs.values())).astype(np.float32)
+
+    @property
+    def first_input(self) -> tuple[str, Tensor]:
+        return next(iter(self.inputs[0].items()))
+
+    @property
+    def first_output(self) -> Tensor:
+        return next(iter(self.outputs[0].values()))
+
+    def mismatch(self, problem: str) -> ModelError:
+        return ModelError(f'{self.path} {problem}. Take all the files from one published package.')
+
+
+def _groups(describe: Callable[[int], Any]) -> list[Tensors]:
+    """axengine has no public count of shape groups."""
+    groups = []
+    for group in count():
+        try:
+            tensors = describe(group)
+        except (IndexError, ValueError):
+            break
+        groups.append({t.name: Tensor(tuple(t.shape), np.dtype(t.dtype)) for t in tensors})
+    return groups
+
+
+def _listed(tensors: Tensors) -> str:
+    return ', '.join(f'{name} as {tensor}' for name, tensor in tensors.items())

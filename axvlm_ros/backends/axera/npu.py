@@ -1,0 +1,136 @@
+"""The NPU and the graphs on it, freed however the process ends short of being killed.
+
+A board keeps what a process leaks until it is rebooted.
+"""
+
+import atexit
+import logging
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from axvlm_ros.backends.axera import vendor
+from axvlm_ros.backends.axera.board import BoardPorts
+from axvlm_ros.backends.axera.card import CardPorts
+from axvlm_ros.backends.axera.graph import Graph
+from axvlm_ros.backends.axera.ports import UNEXPECTED_BINDINGS, Ports
+from axvlm_ros.backends.axera.signals import exit_on_signals, signals_deferred
+from axvlm_ros.errors import ModelError, NotReadyError
+
+logger = logging.getLogger(__name__)
+
+_PORTS: dict[str, type[Ports]] = {'board': BoardPorts, 'card': CardPorts}
+_LEAK_WARNING = 'This axengine is not built as expected (%s), so NPU memory may stay in use.'
+
+
+class Npu:
+    """A started driver. Constructing it says what is missing: package, library or device."""
+
+    def __init__(self, provider: str = 'auto', device: int = 0) -> None:
+        self._axengine = vendor.import_axengine()
+        self.provider = vendor.choose_provider(self._axengine, provider)
+        self._device = device
+        self._loaded: list[Ports] = []
+        self._lock = threading.RLock()
+        self._closed = False
+        self._may_leak = ''
+        try:
+            with vendor.quietly(), suppress(*UNEXPECTED_BINDINGS):
+                _PORTS[self.provider].start(device)
+        except (AssertionError, OSError) as error:
+            raise vendor.no_library(self.provider, error) from error
+        except RuntimeError as error:
+            raise vendor.no_device(self.provider, error) from error
+
+    @property
+    def facts(self) -> dict[str, str]:
+        where = f'card {self._device}' if self.provider == 'card' else 'board'
+        facts = {'backend': f'Axera NPU, {where}', 'axengine': vendor.version(), **vendor.announced}
+        if (free := self.free_memory) is not None:
+            facts['free NPU memory'] = f'{free >> 20:,} MiB'
+        return facts
+
+    @property
+    def free_memory(self) -> int | None:
+        return vendor.free_board_memory() if self.provider == 'board' else None
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps another thread, or the exit hook, from freeing what this one is using."""
+        with self._lock:
+            if self._closed:
+                raise NotReadyError('The model is closed. Load it again.')
+            yield
+
+    def open(self, path: Path) -> Graph:
+        exit_on_signals()
+        with self.in_use(), signals_deferred():
+            try:
+                with vendor.quietly():
+                    session = self._axengine.InferenceSession(
+                        str(path),
+                        providers=[vendor.PROVIDERS[self.provider]],
+                        provider_options=[{'device_id': self._device}],
+                    )
+            except Exception as error:
+                if half_built := _half_built_session(error):
+                    self._adopt(half_built)
+                raise self._load_error(path, error) from error
+            finally:
+                # Exit hooks run last first, and axengine's, which stops the driver, is set by now.
+                atexit.unregister(self.close)
+                atexit.register(self.close)
+            return Graph(path, session, self._adopt(getattr(session, '_sess', None)), self.in_use)
+
+    def close(self) -> None:
+        self._closed = True
+        with self._lock, signals_deferred():
+            while self._loaded:
+                try:
+                    self._loaded.pop().free()
+                except UNEXPECTED_BINDINGS as error:
+                    self._may_leak = str(error)
+            if self._may_leak:
+                logger.warning(_LEAK_WARNING, self._may_leak)
+                self._may_leak = ''
+        atexit.unregister(self.close)
+
+    def _adopt(self, session: Any) -> Ports | None:
+        """Take over the freeing of a provider's session, if it is built as expected."""
+        try:
+            ports = _PORTS[self.provider](session)
+        except UNEXPECTED_BINDINGS as error:
+            self._may_leak = str(error)
+            return None
+        self._loaded.append(ports)
+        session.__class__ = _without_finalizer(session.__class__)
+        return ports
+
+    def _load_error(self, path: Path, error: Exception) -> ModelError:
+        facts = '; '.join(f'{name}: {value}' for name, value in self.facts.items())
+        return ModelError(
+            f'The NPU cannot load {path} ({str(error).rstrip(".")}; {facts}). If its memory is '
+            'full, stop what else uses it, or reboot to regain what a killed process held. '
+            'Otherwise the file is damaged, or needs a newer SDK (3.6.2 or later).'
+        )
+
+
+@cache
+def _without_finalizer(session_type: Any) -> type:
+    """axengine's `__del__` unloads once more, perhaps after the driver has stopped."""
+    return type(session_type.__name__, (session_type,), {'__del__': lambda self: None})
+
+
+def _half_built_session(error: Exception) -> Any:
+    """The provider's session whose constructor raised. Only the traceback still holds it."""
+    session = None
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if hasattr(frame.f_locals.get('self'), '_unload'):
+            session = frame.f_locals['self']
+            if '_io' in frame.f_locals:  # The card's buffers, before they are stored.
+                session._io = frame.f_locals['_io']
+    return session

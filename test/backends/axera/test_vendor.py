@@ -1,0 +1,82 @@
+"""Each thing that can be missing has its own hint, and the vendor's prints reach only the log."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+import axvlm_ros
+from axvlm_ros.backends.axera import vendor
+from axvlm_ros.errors import ModelError
+from test.simulator.npu import environment
+
+pytest_plugins = ['test.simulator.fixtures']
+
+
+def test_no_axengine_says_where_to_get_it(tiny_minicpm, monkeypatch):
+    monkeypatch.setitem(sys.modules, 'axengine', None)
+    with pytest.raises(
+        ModelError, match=r"needs the Python package 'axengine'.*pyaxengine/releases"
+    ):
+        axvlm_ros.load(tiny_minicpm.package())
+
+
+def test_an_old_axengine_is_refused(tiny_minicpm, monkeypatch, tmp_path):
+    (tmp_path / 'axengine-0.1.2.dist-info').mkdir()
+    (tmp_path / 'axengine-0.1.2.dist-info/METADATA').write_text('Name: axengine\nVersion: 0.1.2\n')
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ModelError, match=r'axengine 0\.1\.2 cannot run language models'):
+        axvlm_ros.load(tiny_minicpm.package())
+
+
+@pytest.mark.parametrize(
+    ('simulator', 'provider', 'hint'),
+    [
+        ({'providers': []}, 'auto', 'finds no NPU driver library'),
+        ({'providers': ['board']}, 'card', 'cannot load the driver library libaxcl_rt'),
+        ({'fail': 'AX_SYS_Init'}, 'board', 'finds no NPU board (Failed to initialize ax sys'),
+        (
+            {'providers': ['card'], 'cards': 0},
+            'auto',
+            'no NPU card (none is connected). Check that',
+        ),
+    ],
+)
+def test_no_library_and_no_device_are_told_apart(simulator, provider, hint):
+    program = f'from axvlm_ros.backends.axera.npu import Npu; Npu({provider!r})'
+    variables = os.environ | environment(**simulator)
+    run = subprocess.run([sys.executable, '-c', program], env=variables, capture_output=True)
+    error = run.stderr.decode().splitlines()[-1]
+    assert error.startswith('axvlm_ros.errors.ModelError')
+    assert hint in error
+
+
+def test_the_card_is_picked_by_its_number(npu, tiny_minicpm):
+    with pytest.raises(ModelError, match=r'npu\.device is 1, but the last card is 0'):
+        axvlm_ros.load(tiny_minicpm.package(), npu_provider='card', npu_device=1)
+    npu.cards = 2
+    with axvlm_ros.load(tiny_minicpm.package(), npu_provider='card', npu_device=1) as vlm:
+        assert vlm.facts['backend'] == 'Axera NPU, card 1'
+
+
+def test_with_both_libraries_the_card_is_used_only_if_it_is_there(monkeypatch, tmp_path):
+    axengine = SimpleNamespace(get_available_providers=vendor.PROVIDERS.values)
+    monkeypatch.setattr(vendor, 'CARD_DEVICE', tmp_path / 'axcl_host')
+    assert vendor.choose_provider(axengine, 'auto') == 'board'
+    vendor.CARD_DEVICE.touch()
+    assert vendor.choose_provider(axengine, 'auto') == 'card'
+
+
+def test_prints_go_to_the_log_but_not_those_of_other_threads(capsys, caplog):
+    caplog.set_level(logging.DEBUG, 'axvlm_ros')
+    with vendor.quietly():
+        print('[WARNING] hot')
+        other = threading.Thread(target=print, args=['an answer'], kwargs={'flush': True})
+        other.start()
+        other.join()
+    assert capsys.readouterr().out == 'an answer\n'
+    assert caplog.record_tuples == [(vendor.__name__, logging.WARNING, 'axengine: [WARNING] hot')]
