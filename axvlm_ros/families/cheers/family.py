@@ -1,0 +1,77 @@
+"""Cheers' prompt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from axvlm_ros.engine import Cancel, Family, Floats, Insert, Prompt, Request, Source, Tokenizer
+from axvlm_ros.families.cheers.processor import APPENDED_MARKERS, IMAGE, encode, view
+from axvlm_ros.frames import Rgb
+
+Encoder = Callable[[Rgb, Cancel], Floats]
+"""One view to its vectors, [slots, width]."""
+
+
+class Cheers(Family):
+    """Lays out a conversation, with `slots` rows for each picture, seen at `side` pixels square."""
+
+    name = 'Cheers'
+    system = 'You are a helpful assistant.'
+    """The instruction that opens every conversation."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, encoder: Encoder, side: int = 512, slots: int = 256
+    ) -> None:
+        self.tokenizer = tokenizer
+        self._encoder = encoder
+        self._side = side
+        self._slots = slots
+        self._start = tokenizer.marker('<|im_start|>')
+        self._end = tokenizer.marker('<|im_end|>')
+        self.stop_ids = (self._end, tokenizer.marker('<|endoftext|>'))
+
+    def prompt(self, request: Request) -> Prompt:
+        marker = self.tokenizer.marker
+        tokens = encode(self.tokenizer, self._conversation(request))
+        if not request.pictures:
+            # The model was trained with a picture of noise, read causally, before all bare text.
+            tokens.insert(0, IMAGE)
+        pictures = iter(request.pictures or [_noise()])
+        ids: list[int] = []
+        inserts, spans = [], []
+        for token in tokens:
+            if token == IMAGE:
+                spans.append(range(len(ids), len(ids) + self._slots))
+                inserts.append(Insert(self._source(next(pictures)), spans[-1]))
+                ids += [marker('<image>')] * self._slots
+            else:
+                ids.append(token)
+        banned = [marker(name) for name in APPENDED_MARKERS]  # <im_start> would begin a picture.
+        return Prompt(ids, inserts, two_way=spans if request.pictures else (), banned=banned)
+
+    def _conversation(self, request: Request) -> list[str | int]:
+        picture = [self.tokenizer.marker(name) for name in ('<im_start>', '<image>', '<im_end>')]
+        parts: list[str | int] = [self._start, f'system\n{self.system}', *self._next_turn('user')]
+        for _ in request.pictures:
+            parts += (*picture, '\n')
+        for turn in request.history:
+            parts += (turn.question, *self._next_turn('assistant'))
+            parts += (turn.answer, *self._next_turn('user'))
+        return [*parts, request.wording, *self._next_turn('assistant')]
+
+    def _next_turn(self, role: str) -> list[str | int]:
+        return [self._end, '\n', self._start, f'{role}\n']
+
+    def _source(self, picture: Rgb) -> Source:
+        return Source.of(picture, partial(self._encode, picture))
+
+    def _encode(self, picture: Rgb, cancel: Cancel) -> Floats:
+        return self._encoder(view(picture, self._side), cancel)
+
+
+def _noise() -> Rgb:
+    """Always the same, so that answers repeat."""
+    return np.random.RandomState(0).randint(0, 256, (256, 256, 3), dtype=np.uint8)

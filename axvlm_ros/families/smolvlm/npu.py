@@ -1,0 +1,91 @@
+"""SmolVLM and SmolVLM2 on the Axera NPU, from any of the vendor's packages."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from axvlm_ros.backends.axera import Graph, Loader, Package, find_files, read_torch_tensors
+from axvlm_ros.engine import Cancel, Floats, LoadJob, Vlm
+from axvlm_ros.errors import ModelError
+from axvlm_ros.families.smolvlm.family import SmolVlm
+from axvlm_ros.families.smolvlm.tiles import Tiles, Tiling
+
+UPSTREAM = 'HuggingFaceTB/SmolVLM2-500M-Video-Instruct'
+"""Every size has the same tokenizer."""
+LAYERS = {49280 * 576: 30, 49280 * 960: 32}
+"""By the size of the embedding table, for a package whose config.json is empty."""
+
+
+def recognises(folder: Path) -> bool:
+    names = [path.name.lower() for path in find_files(folder, '*')]
+    return any(name.startswith(('smolvlm', 'vision_model_1x3x512x512')) for name in names)
+
+
+def load(job: LoadJob) -> Vlm:
+    package = Package(job.folder)
+    vision = package.find('vision encoder', '*vision*.axmodel')
+    layers = package.layers(LAYERS.get(package.embeddings.size, 0))
+    tokenizer = package.tokenizer(job, UPSTREAM)
+    patch_files = find_files(job.folder, '*VisionEmbeddings.pkl')
+    patches = _PatchEmbedding(patch_files[0]) if patch_files else None
+    loader = Loader(job, package, layers, [vision])
+    [graph] = loader.encoders
+    side, prepare = _entrance(graph, patches)
+    encoder = partial(_encode, graph, prepare, job.options.npu_channel_order == 'bgr')
+    tiling = Tiling(side, job.options.max_tiles)
+    return loader.finish(SmolVlm(tokenizer, encoder, tiling, loader.vector_count(graph)))
+
+
+class _PatchEmbedding:
+    """The tower's first step, which one package leaves to the host."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            kernel, bias, places = (np.asarray(t, np.float32) for t in read_torch_tensors(path))
+            self._patch = math.isqrt(len(kernel) // len(bias) // 3)
+            self._grid = math.isqrt(len(places) // len(bias))
+            self._kernel = kernel.reshape(len(bias), 3 * self._patch**2).T
+            self._offsets = places.reshape(self._grid**2, len(bias)) + bias
+        except ValueError as error:
+            raise ModelError(f'{path} is no patch embedding ({error}). Fetch it again.') from error
+        self.side = self._grid * self._patch
+        self.shape = self._offsets.shape
+
+    def __call__(self, tiles: Tiles) -> Floats:
+        """[count, patches, width]"""
+        cut = tiles.reshape(len(tiles), self._grid, self._patch, self._grid, self._patch, 3)
+        patches = cut.transpose(0, 1, 3, 5, 2, 4).reshape(len(tiles), self._grid**2, -1)
+        embedded: Floats = (patches.astype(np.float32) / 127.5 - 1) @ self._kernel + self._offsets
+        return embedded
+
+
+_Prepare = Callable[[Tiles], Tiles | Floats]
+
+
+def _entrance(graph: Graph, patches: _PatchEmbedding | None) -> tuple[int, _Prepare]:
+    """The side of a tile, and what makes the graph's input of tiles."""
+    _, tensor = graph.first_input
+    if tensor.dtype == np.uint8 and tensor.shape[2:] == (*tensor.shape[1:2], 3):
+        return tensor.shape[1], np.asarray
+    if patches and tensor.shape[1:] == patches.shape:
+        return patches.side, patches
+    raise graph.mismatch(
+        f'takes {tensor}: neither square uint8 tiles, '
+        'nor patches that embeds/SmolVLMVisionEmbeddings.pkl is there to make'
+    )
+
+
+def _encode(graph: Graph, prepare: _Prepare, bgr: bool, tiles: Tiles, cancel: Cancel) -> Floats:
+    name, (shape, dtype) = graph.first_input
+    vectors = []
+    for start in range(0, len(tiles), shape[0]):
+        cancel.check()
+        some = tiles[start : start + shape[0]]
+        batch = np.zeros(shape, dtype)  # Its size is compiled in.
+        batch[: len(some)] = prepare(some[..., ::-1] if bgr else some)
+        encoded = graph.encode({name: batch})
+        vectors.append(encoded.reshape(shape[0], -1, encoded.shape[-1])[: len(some)])
+    return np.concatenate(vectors)

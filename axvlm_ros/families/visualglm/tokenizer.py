@@ -1,0 +1,102 @@
+"""ChatGLM's tokenizer: SentencePiece, with pieces of its own for white space."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from axvlm_ros.engine import Tokenizer
+from axvlm_ros.errors import ModelError
+from axvlm_ros.extras import needs
+
+if TYPE_CHECKING:
+    from llguidance import LLTokenizer
+
+_MARKERS = (
+    '<pad>', '[MASK]', '[gMASK]', '[sMASK]', '<unused_0>', '<sop>', '<eop>', '<ENC>', '<dBLOCK>',
+)  # fmt: skip
+_NEWLINE = '<n>'
+_SPACING = {'\n': _NEWLINE, '\t': '<|tab|>'} | {' ' * n: f'<|blank_{n}|>' for n in range(2, 81)}
+_SPACES = re.compile(r'(\n|\t| {2,80})')
+
+
+class IceTokenizer(Tokenizer):
+    """An `ice_text.model`."""
+
+    def __init__(self, path: Path) -> None:
+        with needs('visualglm'):
+            from sentencepiece import SentencePieceProcessor
+        try:
+            self._model = SentencePieceProcessor(model_proto=path.read_bytes())
+        except (OSError, RuntimeError) as error:
+            raise ModelError(
+                f'Cannot read the tokenizer {path} ({error}). Fetch it again.'
+            ) from error
+        pieces = self._model.id_to_piece(list(range(len(self._model))))
+        self._ids: dict[str, int] = {piece: token for token, piece in enumerate(pieces)}
+        self.markers = {name: self._ids[name] for name in _MARKERS if name in self._ids}
+        if lacking := [name for name in _SPACING.values() if name not in self._ids]:
+            raise ModelError(f"{path} has no piece {lacking[0]}; use the model's own tokenizer.")
+        spacing = {self._ids[name]: text.encode() for text, name in _SPACING.items()}
+        self._reserved = {token: pieces[token] for token in (*self.markers.values(), *spacing)}
+        self._bytes = [spacing.get(n) or self._spelling(n, piece) for n, piece in enumerate(pieces)]
+
+    def encode(self, text: str) -> list[int]:
+        parts, ids = _SPACES.split(text), []
+        for number, part in enumerate(parts):
+            if number % 2:
+                ids.append(self._ids[_SPACING[part]])
+            else:
+                ids += self._words(part, first=number == 0, last=number == len(parts) - 1)
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        text = b''.join(self._bytes[token] for token in ids if token < len(self._bytes))
+        return text.decode(errors='replace').removeprefix(' ')
+
+    def for_grammars(self, vocabulary: int, stop_id: int) -> LLTokenizer:
+        from llguidance import LLTokenizer, TokenizerWrapper
+
+        tokens = self._bytes + [b''] * (vocabulary - len(self._bytes))
+        return LLTokenizer(TokenizerWrapper(_Vocabulary(self, tokens, stop_id)))
+
+    def _words(self, text: str, *, first: bool, last: bool) -> Iterator[int]:
+        """Text between white-space pieces, encoded as it would be beside them."""
+        ids = self._model.encode(_NEWLINE * (not first) + text + _NEWLINE * (not last))
+        start = 0 if first else ids.index(self._ids[_NEWLINE]) + 1
+        for token in ids[start : None if last else -1]:
+            if token in self._reserved:  # It was typed, so it is spelt out.
+                yield from map(self._letter, self._reserved[token])
+            else:
+                yield token
+
+    def _letter(self, letter: str) -> int:
+        return self._ids.get(letter) or int(self._model.piece_to_id(f'<0x{ord(letter):02X}>'))
+
+    def _spelling(self, token: int, piece: str) -> bytes:
+        if self._model.is_byte(token):
+            return bytes([int(piece[1:-1], 16)])
+        if (
+            token in self._reserved
+            or self._model.is_control(token)
+            or self._model.is_unknown(token)
+        ):
+            return b''
+        return piece.replace('\u2581', ' ').encode()
+
+
+class _Vocabulary:
+    """A tokenizer in the shape that llguidance wraps."""
+
+    bos_token_id = None
+
+    def __init__(self, tokenizer: Tokenizer, tokens: list[bytes], stop_id: int) -> None:
+        self._tokenizer = tokenizer
+        self.special_token_ids = [token for token, text in enumerate(tokens) if not text]
+        self.tokens = [text or b'<[%d]>' % token for token, text in enumerate(tokens)]
+        self.eos_token_id = stop_id
+
+    def __call__(self, text: bytes) -> list[int]:
+        return self._tokenizer.continuation(text.decode(errors='replace'))

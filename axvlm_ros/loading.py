@@ -1,0 +1,113 @@
+"""From the one value `model` to a family, a backend and a loaded `Vlm`."""
+
+import json
+import os
+import re
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from axvlm_ros.backends import hub
+from axvlm_ros.engine import Cancel, LoadJob, Options, Vlm
+from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
+from axvlm_ros.extras import needs
+from axvlm_ros.families import CPU_FAMILIES, NPU_FAMILIES
+
+DEFAULT_MODEL = 'HuggingFaceTB/SmolVLM2-500M-Video-Instruct'
+
+_HUB_NAME = re.compile(r'\w[\w.-]*/\w[\w.-]*')
+_MODEL_FILES = (
+    '*.json', '*.safetensors', '*.model', 'audio_encoder.onnx',
+    '*.axmodel', '*embed_tokens*', '*Embeddings.pkl', '*_tokenizer.txt',
+)  # fmt: skip
+
+
+def load(
+    model: str | os.PathLike[str] = DEFAULT_MODEL, *, cancel: Cancel | None = None, **options: Any
+) -> Vlm:
+    """Load a folder, a Hugging Face name or a server's URL. `options` are those of `Options`."""
+    known = [field.name for field in fields(Options)]
+    for name in options.keys() - known:
+        raise BadRequestError(f"There is no option '{name}'.{did_you_mean(name, known)}")
+    model, cancel = os.fspath(model).strip(), cancel or Cancel()
+    if is_url(model):
+        from axvlm_ros.backends.server import connect
+
+        return connect(model, Options(**options), cancel)
+    chosen = Options(**options)
+    job = LoadJob(find_folder(model, cancel), chosen, cancel)
+    family = _npu_family(job.folder) if _holds(job.folder, '*.axmodel') else _cpu_family(job.folder)
+    try:
+        cancel.check()
+        vlm: Vlm = family.load(job)
+    except BaseException:
+        job.resources.close()
+        raise
+    return vlm
+
+
+def is_url(model: str) -> bool:
+    return model.lower().startswith(('http://', 'https://'))
+
+
+def find_folder(model: str, cancel: Cancel | None = None) -> Path:
+    """The folder that holds a model, downloaded first if it is a Hugging Face name."""
+    path = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's raises for an unknown user.
+    if model and path.is_dir():
+        return path
+    if path.is_file():
+        raise ModelError(f"The model '{model}' is a file. Give the folder that holds it.")
+    if not _HUB_NAME.fullmatch(model):
+        raise ModelError(
+            f"The model '{model}' is no folder here. Give a folder, a Hugging Face name such as "
+            f'{DEFAULT_MODEL}, or the URL of a server.'
+        )
+    return hub.fetch(model, _MODEL_FILES, _has_all_weights, cancel)
+
+
+def _has_all_weights(folder: Path) -> bool:
+    """Whether a CPU model's own files show it to be whole. An NPU package's cannot."""
+    index = folder / 'model.safetensors.index.json'
+    weights = _read_json(index)['weight_map'].values() if index.exists() else ['model.safetensors']
+    has_tokenizer = (folder / 'tokenizer.json').exists() or _holds(folder, '*.model')
+    return has_tokenizer and all((folder / name).exists() for name in {'config.json', *weights})
+
+
+def _holds(folder: Path, pattern: str) -> bool:
+    return any(any(folder.glob(depth + pattern)) for depth in ('', '*/'))
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise ModelError(f'Cannot read {path} ({error}). Fetch the model again.') from error
+
+
+def _npu_family(folder: Path) -> ModuleType:
+    for name in NPU_FAMILIES:
+        family = import_module(f'axvlm_ros.families.{name}.npu')
+        if family.recognises(folder):
+            return family
+    raise ModelError(
+        f'{folder} holds .axmodel files, but not those of a package in docs/ax650.md. '
+        "Check that the download is whole; or run `axllm serve` on it and give that server's URL."
+    )
+
+
+def _cpu_family(folder: Path) -> ModuleType:
+    if not any(folder.glob('*.safetensors')):
+        raise ModelError(
+            f'{folder} holds neither .safetensors nor .axmodel files. '
+            'Give the folder of a model in docs/models.md.'
+        )
+    model_type = _read_json(folder / 'config.json').get('model_type')
+    if not isinstance(model_type, str) or model_type not in CPU_FAMILIES:
+        raise ModelError(
+            f'{folder} holds a model of type {model_type!r}. The CPU runs '
+            f'{", ".join(CPU_FAMILIES)}; run any other on a server, and give its URL.'
+        )
+    with needs('cpu'):
+        return import_module(f'axvlm_ros.families.{CPU_FAMILIES[model_type]}.cpu')
