@@ -1,0 +1,75 @@
+"""From a scene and queries to answers: the one path of the node and of a bag test."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from axvlm_ros.dispatch.query import Query
+from axvlm_ros.dispatch.scene import Scene
+from axvlm_ros.dispatch.settings import Settings
+from axvlm_ros.engine import Answer, Cancel, Region, Turn, Vlm
+from axvlm_ros.errors import BadRequestError, ModelError, VlmError
+from axvlm_ros.frames import Rgb
+
+logger = logging.getLogger(__name__)
+
+
+def answer_all(
+    vlm: Vlm,
+    scene: Scene,
+    queries: Sequence[Query],
+    settings: Settings,
+    *,
+    cancel: Cancel | None = None,
+    history: Sequence[Turn] = (),
+    on_piece: Callable[[str], object] | None = None,
+) -> list[Answer]:
+    """An answer to each query, in order; a failure is an answer too.
+
+    The frames are decoded once, and the decisions are made together.
+    """
+    cancel = cancel or Cancel()
+
+    def attempt(group: Sequence[Query], pictures: Sequence[Rgb]) -> list[Answer]:
+        try:
+            requests = [query.request(settings, pictures, history) for query in group]
+            if len(requests) > 1:
+                return vlm.decide(requests, cancel)
+            return [vlm.answer(requests[0], cancel, on_piece)]
+        except Exception as error:
+            if isinstance(error, BadRequestError) and len(group) > 1:  # Let it fail alone.
+                return [attempt([query], pictures)[0] for query in group]
+            return _failures(error, group, settings)
+
+    try:
+        pictures = scene.pictures()
+    except Exception as error:
+        return [_placed(answer, scene, ()) for answer in _failures(error, queries, settings)]
+    decisions = [query for query in queries if query.is_decision]
+    decided = iter(attempt(decisions, pictures) if decisions else ())
+    answers = [next(decided) if q.is_decision else attempt([q], pictures)[0] for q in queries]
+    return [_placed(answer, scene, pictures) for answer in answers]
+
+
+def as_vlm_error(error: Exception) -> VlmError:
+    """Errors raised on purpose stay as they are; any other is logged and becomes MODEL_ERROR."""
+    if isinstance(error, VlmError):
+        return error
+    logger.error('The model failed unexpectedly.', exc_info=error)
+    return ModelError(
+        f'The model failed ({type(error).__name__}: {error}). '
+        'If it does so again, check it with: axvlm doctor --model MODEL'
+    )
+
+
+def _failures(error: Exception, queries: Sequence[Query], settings: Settings) -> list[Answer]:
+    failure = as_vlm_error(error)
+    return [Answer.failed(failure, query.asked(settings)) for query in queries]
+
+
+def _placed(answer: Answer, scene: Scene, pictures: Sequence[Rgb]) -> Answer:
+    """The answer with its frame's header and age, and its regions in the camera's pixels."""
+    regions = tuple(Region(r.label, scene.to_camera(r.roi, pictures[-1])) for r in answer.regions)
+    return replace(
+        answer, header=scene.header, camera=scene.camera, frame_age=scene.age, regions=regions
+    )

@@ -1,0 +1,65 @@
+"""What a question is about: camera messages, and how the model is to see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from axvlm_ros import frames
+from axvlm_ros.engine import Header, Roi, Stamp
+from axvlm_ros.errors import BadRequestError
+from axvlm_ros.frames import Rgb
+
+
+@dataclass(frozen=True)
+class Scene:
+    messages: Sequence[Any]
+    """Image or CompressedImage, oldest first."""
+    camera: str = ''
+    rotate: int = 0
+    roi: Roi = Roi()
+    age: float = 0.0
+    """Seconds since the last message arrived."""
+
+    @classmethod
+    def of_picture(cls, picture: Rgb) -> 'Scene':
+        """A picture that came from no camera."""
+        height, width = picture.shape[:2]
+        layout = {'height': height, 'width': width, 'step': 3 * width, 'is_bigendian': 0}
+        return cls(
+            [SimpleNamespace(header=Header(), encoding='rgb8', data=picture.ravel(), **layout)]
+        )
+
+    @property
+    def header(self) -> Header:
+        header = self.messages[-1].header
+        return Header(Stamp(int(header.stamp.sec), int(header.stamp.nanosec)), header.frame_id)
+
+    def pictures(self) -> list[Rgb]:
+        """Decoded, cut to `roi` and set upright."""
+        crops = (self._crop(frames.decode(message)) for message in self.messages)
+        return [np.ascontiguousarray(np.rot90(crop, -self.rotate // 90)) for crop in crops]
+
+    def to_camera(self, box: Roi, picture: Rgb) -> Roi:
+        """A box in one of `pictures`, in the pixels that the camera published."""
+        height, width = picture.shape[:2]
+        for _ in range(self.rotate // 90):  # A quarter turn back each time.
+            box = Roi(box.y_offset, width - box.x_offset - box.width, box.height, box.width)
+            height, width = width, height
+        origin = self.roi if self.roi.width else Roi()
+        x, y = origin.x_offset + box.x_offset, origin.y_offset + box.y_offset
+        return Roi(x, y, box.width, box.height)
+
+    def _crop(self, picture: Rgb) -> Rgb:
+        roi = self.roi
+        if not roi.width:
+            return picture
+        height, width = picture.shape[:2]
+        if roi.x_offset >= width or roi.y_offset >= height:
+            raise BadRequestError(
+                f'roi starts at ({roi.x_offset}, {roi.y_offset}), outside the {width}x{height} '
+                "frame. Give it in the camera's own pixels, before rotation."
+            )
+        return picture[roi.y_offset :, roi.x_offset :][: roi.height, : roi.width]

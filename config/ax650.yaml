@@ -1,0 +1,13 @@
+# An Axera AX650 board or M.2 card. docs/ax650.md lists the models and explains `npu`.
+/**/vlm:
+  ros__parameters:
+    model: AXERA-TECH/SmolVLM2-500M-Video-Instruct
+    cameras: [front]
+    camera:
+      front:
+        topic: image
+    npu:
+      provider: auto  # Or board, or card.
+      device: 0  # Which card.
+      kv_cache: auto  # Or device, or host.
+      channel_order: rgb  # bgr if `axvlm doctor --model` finds red and blue swapped.

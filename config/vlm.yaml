@@ -1,0 +1,16 @@
+# The common parameters, at their defaults. docs/ros.md lists them all.
+/**/vlm:
+  ros__parameters:
+    model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct
+    cameras: [front]
+    camera:
+      front:
+        topic: image
+        rotate: 0
+        reliability: auto
+    max_frame_age: 2.0
+    default_question: What is in front of me?
+    max_tokens: 96
+    timeout: 60.0
+    min_confidence: 0.6
+    caption_period: 0.0
