@@ -1,0 +1,176 @@
+"""A recording: its cameras, and the frame that a node would have held at any time."""
+
+import itertools
+import logging
+import sqlite3
+import tempfile
+from collections import defaultdict
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+from rosbags.serde import SerdeError
+
+from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError
+from axvlm_ros.replay.bags import files
+from axvlm_ros.replay.bags.chunked import DAMAGE, ChunkedStorage
+from axvlm_ros.replay.bags.frame import BagFrame, ros_types
+from axvlm_ros.replay.bags.mcap_syntax import McapSyntax
+from axvlm_ros.replay.bags.ros1_syntax import Ros1Syntax
+from axvlm_ros.replay.bags.sqlite import SqliteStorage
+from axvlm_ros.replay.bags.storage import Storage, Stream
+
+logger = logging.getLogger(__name__)
+
+_READ_ERRORS = (OSError, AssertionError, SerdeError, sqlite3.DatabaseError, zstandard.ZstdError)
+
+
+class Bag:
+    """Opening reads only the indexes. `seconds` count from the first message on any topic."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.warnings: list[str] = []
+        self._cleanup = ExitStack()
+        self._scratch_names = itertools.count()
+        self._scratch_folder: Path | None = None
+        try:
+            self._index({file: self._open(file) for file in files.storage_files(path)})
+        except OSError as error:
+            self.close()
+            raise BadRequestError(f"'{path}' cannot be read: {error}.") from error
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> 'Bag':
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @property
+    def topics(self) -> list[str]:
+        """The camera topics that have frames."""
+        return sorted(self._frames)
+
+    @property
+    def has_lost_its_end(self) -> bool:
+        return any(last == np.inf for _, last in self._lost)
+
+    def message_type(self, topic: str) -> str:
+        return self._sources[int(self._frames[topic][3, 0])][1].message_type
+
+    def times(self, topic: str) -> NDArray[np.int64]:
+        """When each of a topic's frames was recorded, in nanoseconds since 1970, ascending."""
+        return self._frames[topic][0, :]
+
+    def seconds(self, time_ns: int) -> float:
+        return (int(time_ns) - self.start_ns) / 1e9
+
+    def locate(self, topic: str, seconds: float, max_frame_age: float) -> int:
+        """The number of the newest frame at or before that time; before any, of the first."""
+        if not seconds >= 0:
+            raise BadRequestError(f"A time counts seconds from the bag's start; {seconds} cannot.")
+        for first, last in self._lost:
+            if first < seconds < last:
+                raise NoFrameError(
+                    f"'{self.path}' is cut short at {first:.3f} s, so what the camera showed at "
+                    f'{seconds:g} s is lost. Choose an earlier time.'
+                )
+        times = self.times(topic)
+        time_ns = min(self.start_ns + round(min(seconds, 1e10) * 1e9), np.iinfo(np.int64).max)
+        number = max(0, int(np.searchsorted(times, time_ns, side='right')) - 1)
+        age = (time_ns - int(times[number])) / 1e9
+        if -age > max_frame_age:
+            raise NoFrameError(
+                f'{topic} has no frame at {seconds:g} s; its first is at '
+                f'{self.seconds(times[0]):.3f} s. Choose a later time.'
+            )
+        if age > max_frame_age:
+            raise StaleFrameError(
+                f'At {seconds:g} s the newest frame on {topic} is {age:.1f} s old; max_frame_age '
+                f'is {max_frame_age} s. The bag is {self.duration:.3f} s long.'
+            )
+        return number
+
+    def frame(self, topic: str, number: int) -> BagFrame:
+        time_ns, block, offset, source = map(int, self._frames[topic][:, number])
+        storage, stream = self._sources[source]
+        frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
+        try:
+            data = storage.read(block, offset)
+            if stream.serialization == 'ros1':
+                data = bytes(ros_types().ros1_to_cdr(data, stream.message_type))
+            elif data.startswith(files.ZSTD):
+                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+        except (*DAMAGE, *_READ_ERRORS) as error:
+            return frame(b'', damage=str(error) or type(error).__name__)
+        return frame(data)
+
+    def _open(self, file: Path) -> Storage | None:
+        """None for a file so short, or so damaged, that nothing of it can be read."""
+        plain = files.unzipped(file, self._scratch)
+        try:
+            match files.magic_of(plain):
+                case files.MCAP:
+                    return ChunkedStorage(plain, McapSyntax())
+                case files.ROS1:
+                    return ChunkedStorage(plain, Ros1Syntax())
+                case files.SQLITE:
+                    return SqliteStorage(plain, self._scratch)
+        except sqlite3.DatabaseError as error:
+            logger.warning("'%s' is not a readable bag file: %s.", file, error)
+        return None
+
+    def _scratch(self) -> Path:
+        if self._scratch_folder is None:
+            folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix='axvlm-'))
+            self._scratch_folder = Path(folder)
+        return self._scratch_folder / str(next(self._scratch_names))
+
+    def _index(self, storages: dict[Path, Storage | None]) -> None:
+        readable = [storage for storage in storages.values() if storage]
+        starts = [s.index.start for s in readable if s.index.start is not None]
+        if not starts:
+            raise BadRequestError(
+                f"'{self.path}' holds no whole message: it is empty, cut short or damaged. "
+                'Record or copy it again.'
+            )
+        self.start_ns = min(starts)
+        self.duration = self.seconds(max(s.index.end or 0 for s in readable))
+        self._note_losses(storages, sorted(map(self.seconds, starts)))
+
+        self._sources: list[tuple[Storage, Stream]] = []
+        parts = defaultdict(list)
+        for storage in readable:
+            for stream, runs in storage.index.frames.items():
+                rows = np.frombuffer(runs, np.int64).reshape(-1, 3).T
+                parts[stream.topic].append(np.insert(rows, 3, len(self._sources), axis=0))
+                self._sources.append((storage, stream))
+            storage.index.frames.clear()
+        self._frames: dict[str, NDArray[np.int64]] = {}
+        for topic, tables in parts.items():
+            table = np.hstack(tables)
+            self._frames[topic] = table.take(np.argsort(table[0], kind='stable'), axis=1)
+
+    def _note_losses(self, storages: dict[Path, Storage | None], starts: list[float]) -> None:
+        """What lies between a cut and the next file's start is unknown, not merely stale."""
+        self._lost: list[tuple[float, float]] = []
+        end = 0.0
+        for file, storage in storages.items():
+            if storage and storage.index.end is not None:
+                end = self.seconds(storage.index.end)
+            if storage and storage.index.is_whole:
+                continue
+            self._lost.append((end, next((start for start in starts if start > end), np.inf)))
+            self.warnings.append(
+                f"'{file}' is cut short or was never closed. It is read up to {end:.3f} s."
+            )
+            logger.warning(self.warnings[-1])

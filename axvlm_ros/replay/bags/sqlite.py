@@ -1,0 +1,76 @@
+"""The sqlite3 files of ROS 2, of any schema version."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from axvlm_ros.replay.bags.storage import Index, camera_stream
+
+
+class SqliteStorage:
+    """Addresses a message by its row; `scratch` names a new temporary file."""
+
+    def __init__(self, path: Path, scratch: Callable[[], Path]) -> None:
+        whole_pages, is_cut = _measure(path)
+        log = Path(f'{path}-wal')
+        has_log = log.is_file() and log.stat().st_size > 0
+        self.index = Index(is_whole=not is_cut and not has_log)
+        # Left to itself, SQLite writes beside a database even to read it.
+        self._uri = f'{path.resolve().as_uri()}?mode=ro&immutable=1'
+        if not self.index.is_whole:
+            copy = shutil.copyfile(path, scratch())
+            os.truncate(copy, whole_pages)
+            if has_log:
+                shutil.copyfile(log, f'{copy}-wal')
+            self._uri = copy.as_uri()
+        with self._connect() as database:
+            self._scan(database)
+
+    def read(self, block: int, offset: int) -> bytes:
+        with self._connect() as database:
+            query = 'SELECT data FROM messages WHERE id = ?'
+            row = database.execute(query, (offset,)).fetchone()
+        if not (row and isinstance(row[0], bytes)):
+            raise sqlite3.DatabaseError('its row holds no data')
+        return row[0]
+
+    def _connect(self) -> 'closing[sqlite3.Connection]':
+        database = sqlite3.connect(self._uri, uri=True)
+        database.execute('PRAGMA writable_schema = ON')  # Or a cut file is refused outright.
+        return closing(database)
+
+    def _scan(self, database: sqlite3.Connection) -> None:
+        topics = database.execute('SELECT id, name, type, serialization_format FROM topics')
+        streams = {number: camera_stream(*map(str, topic)) for number, *topic in topics}
+        query = 'SELECT id, topic_id, timestamp FROM messages'
+        try:
+            for row, topic, time in (
+                database.execute(query) if self.index.is_whole else _whole_rows(database)
+            ):
+                if not isinstance(time, int):
+                    raise sqlite3.DatabaseError('a row holds no time')
+                self.index.add(streams.get(topic), time, 0, row)
+        except sqlite3.DatabaseError:
+            self.index.is_whole = False
+
+
+def _whole_rows(database: sqlite3.Connection) -> Iterator[tuple[int, int, int]]:
+    """Rows one at a time with their data, which is the only proof that the data is there."""
+    query = 'SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1'
+    last = -1
+    while row := database.execute(query, (last,)).fetchone():
+        last = row[0]
+        yield row[:3]
+
+
+def _measure(path: Path) -> tuple[int, bool]:
+    """The bytes in whole pages, and whether the header promises more."""
+    with path.open('rb') as file:
+        header = file.read(32)
+    page = int.from_bytes(header[16:18], 'big')
+    page = 65536 if page < 512 else page
+    size = path.stat().st_size
+    return size - size % page, size < page * int.from_bytes(header[28:32], 'big')

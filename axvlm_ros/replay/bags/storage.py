@@ -1,0 +1,52 @@
+"""What every storage format gives: an index of camera frames, and one frame's bytes."""
+
+from array import array
+from dataclasses import dataclass, field
+from typing import Protocol
+
+IMAGE = 'sensor_msgs/msg/Image'
+COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A camera topic, and how its messages are serialised: 'cdr' or 'ros1'."""
+
+    topic: str
+    message_type: str
+    serialization: str
+
+
+def camera_stream(topic: str, message_type: str, serialization: str) -> Stream | None:
+    """None for a topic that isn't a camera's; ROS 1 type names become ROS 2's."""
+    if '/msg/' not in message_type:
+        message_type = message_type.replace('/', '/msg/')
+    if message_type in (IMAGE, COMPRESSED_IMAGE) and serialization in ('cdr', 'ros1'):
+        return Stream('/' + topic.lstrip('/'), message_type, serialization)
+    return None
+
+
+@dataclass
+class Index:
+    """One file's contents, at 24 bytes a frame. Times are nanoseconds, over all topics."""
+
+    start: int | None = None
+    end: int | None = None
+    is_whole: bool = False
+    frames: dict[Stream, 'array[int]'] = field(default_factory=dict)
+    """Runs of (time, block, offset), where the storage gives the last two their meaning."""
+
+    def add(self, stream: Stream | None, time: int, block: int, offset: int) -> None:
+        self.start = time if self.start is None else min(self.start, time)
+        self.end = time if self.end is None else max(self.end, time)
+        if stream:
+            self.frames.setdefault(stream, array('q')).extend((time, block, offset))
+
+
+class Storage(Protocol):
+    """One file of a bag. It isn't held open, as a bag may have thousands."""
+
+    index: Index
+
+    def read(self, block: int, offset: int) -> bytes:
+        """A message's serialised bytes."""

@@ -1,0 +1,70 @@
+"""What was said about each frame, and whether each check held."""
+
+from dataclasses import dataclass, field
+
+from axvlm_ros.engine import Answer
+from axvlm_ros.errors import Status
+from axvlm_ros.replay.spec import Check, Spec
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The answer at one time; `fault` says why it isn't the expected one."""
+
+    seconds: float
+    answer: Answer
+    fault: str = ''
+    thumbnail: bytes = field(default=b'', repr=False)
+    """A JPEG, made only for a report that shows it."""
+
+
+@dataclass
+class Outcome:
+    check: Check
+    topic: str
+    samples: list[Sample] = field(default_factory=list)
+
+    @property
+    def faulty(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.fault]
+
+    @property
+    def passed(self) -> bool:
+        """A time that the recording doesn't reach fails a span, whatever its `min_share`."""
+        if any(sample.answer.status is Status.NO_FRAME for sample in self.samples):
+            return False
+        held = len(self.samples) - len(self.faulty)
+        return held / len(self.samples) >= self.check.span.min_share
+
+    @property
+    def tally(self) -> str:
+        """For a span, how many of its times held; else ''."""
+        count = len(self.samples)
+        share = f'{self.check.span.min_share * 100:g}% needed'
+        return f'{count - len(self.faulty)} of {count} times held, {share}' if count > 1 else ''
+
+    @property
+    def inference_time(self) -> float:
+        usages = [sample.answer.usage for sample in self.samples]
+        return sum(use.encode_time + use.prefill_time + use.decode_time for use in usages)
+
+    def explanation(self, most: int = 5) -> list[str]:
+        """Lines that say what was asked, expected and got, and when."""
+        faulty = sorted(self.faulty, key=lambda sample: sample.answer.status is not Status.NO_FRAME)
+        lines = [
+            f'{self.check.place}: {self.check.query.question}',
+            f'expected {self.check.expectation}',
+            self.tally,
+            *(f'at {sample.seconds:.3f} s: {sample.fault}' for sample in faulty[:most]),
+            f'and {len(faulty) - most} more' if len(faulty) > most else '',
+        ]
+        return [line for line in lines if line]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One spec's outcomes, in the order of its checks."""
+
+    spec: Spec
+    outcomes: list[Outcome]
+    warnings: list[str]

@@ -1,0 +1,147 @@
+"""One HTML file that needs no network and runs no script: thumbnails, answers and plots."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from axvlm_ros.backends.server import without_secrets
+from axvlm_ros.dispatch import Settings
+from axvlm_ros.errors import BadFrameError
+from axvlm_ros.replay.describing import Description, Drive
+from axvlm_ros.replay.expectations import Decision, probability_of
+from axvlm_ros.replay.looks import Look
+from axvlm_ros.replay.outcomes import Outcome, Sample, Suite
+from axvlm_ros.replay.reports.files import replacing
+
+THUMBNAIL_SIZE = (320, 240)
+CARDS_A_CHECK = 12
+
+
+@dataclass(frozen=True)
+class Plot:
+    """The probability of `choice` over time. Points are (x from 0 to 1, probability, sample)."""
+
+    choice: str
+    threshold: float
+    points: list[tuple[float, float | None, Sample]]
+    ticks: list[tuple[float, str]]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    verdict: str
+    """'passed', 'failed', or '' where nothing was expected."""
+    facts: dict[str, str]
+    samples: Sequence[Sample]
+    plot: Plot | None = None
+    left_out: int = 0
+
+
+def thumbnail(look: Look) -> bytes:
+    """A JPEG of the frame as the model saw it; empty if it cannot be decoded."""
+    try:
+        [rgb] = look.scene().pictures()
+    except BadFrameError:
+        return b''
+    image, file = Image.fromarray(rgb), io.BytesIO()
+    image.thumbnail(THUMBNAIL_SIZE)
+    image.save(file, 'JPEG', quality=75)
+    return file.getvalue()
+
+
+def write_test_page(path: Path, model: str, suites: Sequence[Suite]) -> None:
+    sections = [_section(suite, outcome) for suite in suites for outcome in suite.outcomes]
+    failed = sum(section.verdict == 'failed' for section in sections)
+    total = _counted(len(sections), 'check')
+    headline = f'{failed} of {total} failed' if failed else f'{total} passed'
+    sections.sort(key=lambda section: section.verdict != 'failed')
+    warnings = [warning for suite in suites for warning in suite.warnings]
+    _write(path, headline, model, sections, warnings)
+
+
+class ReplayPage:
+    """Gathers descriptions as they come, keeping only their thumbnails."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._samples: dict[Drive, list[Sample]] = {}
+
+    def add(self, description: Description) -> None:
+        look, answer = description.look, description.answer
+        sample = Sample(look.frame.seconds, answer, answer.error, thumbnail(look))
+        self._samples.setdefault(description.drive, []).append(sample)
+
+    def write(self, path: Path) -> None:
+        sections = [self._section(drive, samples) for drive, samples in self._samples.items()]
+        sections.sort(key=lambda section: not section.samples[0].fault)
+        count = sum(len(section.samples) for section in sections)
+        headline = f'{_counted(count, "frame")} from {_counted(len(sections), "bag")}'
+        warnings = [warning for drive in self._samples for warning in drive.bag.warnings]
+        _write(path, headline, self._settings.model, sections, warnings)
+
+    def _section(self, drive: Drive, samples: list[Sample]) -> Section:
+        facts = {'Question': samples[0].answer.question, 'Topic': drive.view.topic}
+        plot = _plot(samples, Decision('yes', self._settings.min_confidence))
+        failures_first = sorted(samples, key=lambda sample: not sample.fault)
+        return Section(str(drive.bag.path), '', facts, failures_first, plot)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f'{count:,} {noun}{"s" * (count != 1)}'
+
+
+def _write(
+    path: Path, headline: str, model: str, sections: Sequence[Section], warnings: Sequence[str]
+) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters['base64'] = lambda data: base64.b64encode(data).decode()
+    pieces = templates.get_template('page.html').generate(
+        headline=headline, model=without_secrets(model), sections=sections, warnings=warnings
+    )
+    with replacing(path) as file:
+        file.writelines(piece.encode(errors='replace') for piece in pieces)
+
+
+def _plot(samples: Sequence[Sample], decision: Decision) -> Plot | None:
+    """None where there is no span, or no probability, to draw."""
+    first, length = samples[0].seconds, samples[-1].seconds - samples[0].seconds
+    odds = [probability_of(decision.choice, sample.answer) for sample in samples]
+    if not length or all(probability is None for probability in odds):
+        return None
+    points = [((s.seconds - first) / length, p, s) for s, p in zip(samples, odds, strict=True)]
+    ticks = [(x, f'{round(s.seconds, 2):g} s') for x, _, s in points[:: -(-len(points) // 8)]]
+    return Plot(decision.choice, decision.min_confidence, points, ticks)
+
+
+def _section(suite: Suite, outcome: Outcome) -> Section:
+    check, samples = outcome.check, outcome.samples
+    shown = _spread(outcome.faulty, CARDS_A_CHECK)
+    shown += _spread([s for s in samples if not s.fault], CARDS_A_CHECK - len(shown))
+    shown.sort(key=lambda sample: sample.seconds)
+    facts = {
+        'Question': check.query.question,
+        'Expected': str(check.expectation),
+        'Result': outcome.tally,
+        'Source': f'{check.place} · {suite.spec.bag.name} · {outcome.topic}',
+    }
+    drawn = _plot(samples, check.expectation) if isinstance(check.expectation, Decision) else None
+    verdict = 'passed' if outcome.passed else 'failed'
+    return Section(check.name, verdict, facts, shown, drawn, len(samples) - len(shown))
+
+
+def _spread(samples: Sequence[Sample], most: int) -> list[Sample]:
+    """At most that many, evenly apart."""
+    count = min(most, len(samples))
+    return [samples[number * len(samples) // count] for number in range(count)]

@@ -1,0 +1,88 @@
+"""A real Dask cluster of two worker processes, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from distributed import Client
+
+from axvlm_ros.errors import BadRequestError, ModelError
+from axvlm_ros.replay import cluster
+from axvlm_ros.replay.reports.journal import Journal
+from test.pictures import ASTRONAUT, CAT, COFFEE
+from test.replay.commands import axvlm, check_spot, rows, write_tour
+
+LOOPBACK = ['--host', '127.0.0.1', '--no-dashboard', '--dashboard-address', '127.0.0.1:0']
+
+
+@pytest.fixture(scope='module')
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp('dask')
+    with ExitStack() as cleanup:
+
+        def start(*words):
+            command = [sys.executable, '-m', 'dask', *words, *LOOPBACK]
+            process = subprocess.Popen([*command, '--scheduler-file', 'address'], cwd=folder)
+            cleanup.callback(process.wait)
+            cleanup.callback(process.kill)
+
+        start('scheduler', '--port', '0')
+        for _ in range(2):
+            start('worker', '--nthreads', '1', '--no-nanny', '--local-directory', '.')
+        file = str(folder / 'address')
+        with Client(scheduler_file=file, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client
+
+
+def loads(client):
+    logs = client.get_worker_logs().items()
+    return {worker: sum('axvlm loaded' in line for _, line in log) for worker, log in logs}
+
+
+def test_a_real_robots_bag_passes_and_fails(test_data, tmp_path, client):
+    check_spot(test_data, tmp_path, '--scheduler', client.scheduler.address)
+
+
+def test_a_model_that_a_worker_cannot_load_is_named(tmp_path, client):
+    with pytest.raises(ModelError, match="'nowhere' is no folder"):
+        axvlm(
+            'test', write_tour(tmp_path), '--scheduler', client.scheduler.address, model='nowhere'
+        )
+
+
+def test_a_killed_worker_changes_no_result(tmp_path, client, monkeypatch):
+    photos = [CAT, COFFEE, ASTRONAUT]
+    write_tour(tmp_path, [np.rot90(photo, turns) for turns in range(4) for photo in photos])
+    quick = tmp_path / 'quick.yaml'
+    quick.write_text('vlm: {ros__parameters: {cpu.resolution: 128, cpu.threads: 1, max_tokens: 6}}')
+    command = ('replay', tmp_path / 'tour.mcap', '--params-file', quick, '--jsonl')
+    here = axvlm(*command, tmp_path / 'here.jsonl')
+    pids, before, killed = client.run(os.getpid), loads(client), []
+
+    def add_and_kill(*arguments, real=Journal.add):
+        real(*arguments)
+        if not killed:
+            killed.append(next(worker for worker, tasks in client.processing().items() if tasks))
+            os.kill(pids[killed[0]], signal.SIGKILL)
+
+    monkeypatch.setattr(Journal, 'add', add_and_kill)
+    there = axvlm(*command, tmp_path / 'there.jsonl', '--scheduler', client.scheduler.address)
+    assert (there.exit_code, there.stdout) == (0, here.stdout)
+    assert rows(tmp_path / 'there.jsonl') == rows(tmp_path / 'here.jsonl')
+    [survivor] = pids.keys() - killed
+    assert loads(client) == {survivor: before[survivor] + 1}
+
+
+def test_a_scheduler_that_is_not_there_is_a_clear_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, 'CONNECT_SECONDS', 0.3)
+    with socket.socket() as reserved:
+        reserved.bind(('127.0.0.1', 0))
+        address = f'tcp://127.0.0.1:{reserved.getsockname()[1]}'
+        with pytest.raises(BadRequestError, match='No Dask scheduler answers'):
+            axvlm('test', write_tour(tmp_path), '--scheduler', address)
