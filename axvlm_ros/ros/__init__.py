@@ -1,0 +1,27 @@
+"""The node, and everything else that needs rclpy."""
+
+from importlib import import_module
+
+from axvlm_ros.errors import MissingExtraError
+
+
+def require_ros() -> None:
+    """Raise, with the remedy, unless rclpy and our interfaces import."""
+    for module, remedy in (
+        (
+            'rclpy',
+            'Source ROS 2 (source /opt/ros/$ROS_DISTRO/setup.bash). On x86-64 Linux with no ROS, '
+            'run this in the axvlm_ros folder: pip install ./interfaces ".[ros]"',
+        ),
+        (
+            'axvlm_interfaces.msg',
+            'colcon does not look inside a package, so name the folder: colcon build --base-paths '
+            'src src/axvlm_ros/interfaces, then source install/setup.bash. With ROS 2 from wheels, '
+            'run this in the axvlm_ros folder: pip install ./interfaces',
+        ),
+    ):
+        try:
+            import_module(module)
+        except ImportError as error:
+            package = module.partition('.')[0]
+            raise MissingExtraError(f'{package} does not import ({error}). {remedy}') from error

@@ -1,0 +1,3 @@
+from axvlm_ros.ros.main import main
+
+raise SystemExit(main())

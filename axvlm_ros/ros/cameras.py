@@ -1,0 +1,116 @@
+"""A camera's subscription, which follows the type and reliability of its publishers."""
+
+from time import monotonic
+from typing import Any
+
+from rclpy.exceptions import NameValidationException
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
+
+from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.errors import BadRequestError
+from axvlm_ros.ros.qos import events
+
+_TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
+_LOOK_PERIOD = 1.0  # Seconds between looks at the graph while frames arrive.
+
+LARGE_FRAMES = (
+    'If its frames are large and best effort, make it reliable, or start it with the profile '
+    'config/fastdds_large_frames.xml.'
+)
+
+
+class Subscriber:
+    def __init__(self, node: Node, camera: Camera) -> None:
+        self.camera = camera
+        self.received = 0
+        self.lost = 0
+        self.reliable = True
+        self._node = node
+        self._kind: type | None = None
+        self._subscription: Any = None
+        self._looked = 0.0
+        self._received_by_then = 0
+        try:
+            self._topic = camera.topic  # As typed: rclpy remaps the names that it is given.
+            camera.topic = node.resolve_topic_name(camera.topic)
+        except (NameValidationException, RuntimeError, ValueError) as error:
+            raise BadRequestError(
+                f"The parameter 'camera.{camera.name}.topic' is {camera.topic!r}, which is no "
+                'topic name. Use letters, digits, underscores and slashes.'
+            ) from error
+
+    def follow(self, reliability: str) -> None:
+        """Look at the graph, and subscribe again if the publishers call for it."""
+        flowing, self._received_by_then = self.received > self._received_by_then, self.received
+        if flowing and monotonic() < self._looked + _LOOK_PERIOD:
+            return
+        self._looked = monotonic()
+        everyone = self._node.get_publishers_info_by_topic(self._topic)
+        cameras = [each for each in everyone if each.topic_type in _TYPES]
+        offered = [_TYPES[each.topic_type] for each in cameras]
+        guess = CompressedImage if self.camera.topic.endswith('/compressed') else Image
+        kind = offered[0] if offered and self._kind not in offered else self._kind or guess
+        all_reliable = all(c.qos_profile.reliability == ReliabilityPolicy.RELIABLE for c in cameras)
+        reliable = all_reliable if reliability == 'auto' else reliability == 'reliable'
+        if not self._subscription or (kind, reliable) != (self._kind, self.reliable):
+            try:
+                self._subscribe(kind, reliable)
+            except RuntimeError as error:  # Another camera still holds the topic's other type.
+                self.camera.advice = f'The node cannot subscribe to it yet: {error}'
+                return
+
+        if not cameras:
+            wrong = f'It carries {everyone[0].topic_type}.' if everyone else 'Nothing publishes it.'
+            self.camera.advice = f'{wrong} {self.alternatives()}'
+        elif reliable and not all_reliable:
+            name = f'camera.{self.camera.name}.reliability'
+            self.camera.advice = f'Its publisher is best effort; set {name} to auto.'
+        else:
+            self.camera.advice = (
+                f'Check the camera driver. {"" if reliable else LARGE_FRAMES}'.strip()
+            )
+
+    def alternatives(self) -> str:
+        """A sentence that lists the other image topics, but for those named as depth."""
+        topics = [
+            topic
+            for topic, types in sorted(self._node.get_topic_names_and_types())
+            if _TYPES.keys() & types
+            and topic != self.camera.topic
+            and 'depth' not in topic.lower()
+            and not topic.endswith('/annotated/compressed')
+            and self._node.count_publishers(topic)
+        ]
+        if not topics:
+            return 'No other image topic is published: start a colour camera.'
+        return f'Set camera.{self.camera.name}.topic to one of: {", ".join(topics[:20])}.'
+
+    def _subscribe(self, kind: type, reliable: bool) -> None:
+        self._kind, self.reliable = kind, reliable
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=5, reliability=policy)
+        # A reliable reader loses nothing, and each event handler costs time on every frame.
+        on_loss = None if reliable else self._count_loss
+        for message_lost in (on_loss, None):
+            callbacks = events.SubscriptionEventCallbacks(
+                message_lost=message_lost, use_default_callbacks=False
+            )
+            try:
+                self._subscription = self._node.create_subscription(
+                    kind, self._topic, self._receive, qos, event_callbacks=callbacks
+                )
+                break
+            except events.UnsupportedEventTypeError:
+                continue
+
+    def _receive(self, message: Any) -> None:
+        self.received += 1
+        self.camera.receive(message)
+
+    def _count_loss(self, event: Any) -> None:
+        self.lost += event.total_count_change

@@ -1,0 +1,68 @@
+"""The topics that the node speaks on."""
+
+import logging
+from array import array
+from collections.abc import Iterable
+from functools import partial
+
+from axvlm_interfaces import msg
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage
+from std_msgs.msg import Bool, Float32, String
+
+from axvlm_ros import frames
+from axvlm_ros.dispatch import Scene
+from axvlm_ros.dispatch.worker import Worker
+from axvlm_ros.engine import Answer
+from axvlm_ros.errors import VlmError
+from axvlm_ros.ros.annotation import annotate
+from axvlm_ros.ros.messages import to_header, to_message
+from axvlm_ros.ros.qos import LATCHED, publisher
+from axvlm_ros.ros.text import sendable
+
+logger = logging.getLogger(__name__)
+
+
+class Topics:
+    def __init__(self, node: Node, worker: Worker, watches: Iterable[str]) -> None:
+        self._worker = worker
+        self._answer = publisher(node, msg.Answer, '~/answer', 100)
+        self._description = publisher(node, String, '~/description', 10)
+        self._sentence = publisher(node, String, '~/sentence', 100)
+        self._annotated = publisher(node, CompressedImage, '~/annotated/compressed', 1)
+        self._watches = {
+            name: (
+                publisher(node, Bool, f'~/watch/{name}', LATCHED),
+                publisher(node, Float32, f'~/watch/{name}/probability', LATCHED),
+            )
+            for name in watches
+        }
+
+    def answer(self, answer: Answer, scene: Scene | None) -> None:
+        self._answer.publish(to_message(answer))
+        if scene and self._annotated.get_subscription_count():
+            self._worker.run(
+                lambda: annotate(frames.decode(scene.messages[-1]), answer),
+                partial(self._show, answer),
+            )
+
+    def description(self, text: str) -> None:
+        self._description.publish(String(data=sendable(text)))
+
+    def sentence(self, text: str) -> None:
+        self._sentence.publish(String(data=sendable(text)))
+
+    def watch(self, name: str, state: bool | None, probability: float) -> None:
+        states, probabilities = self._watches[name]
+        if state is not None:
+            states.publish(Bool(data=state))
+        probabilities.publish(Float32(data=probability))
+
+    def _show(self, answer: Answer, jpeg: bytes | VlmError) -> None:
+        if isinstance(jpeg, VlmError):
+            logger.warning('The frame was not annotated. %s', jpeg)
+            return
+        header = to_header(answer.header)
+        self._annotated.publish(
+            CompressedImage(header=header, format='jpeg', data=array('B', jpeg))
+        )

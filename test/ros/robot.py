@@ -1,0 +1,177 @@
+"""The rest of a robot: cameras, clients and listeners around a `vlm_node` process."""
+
+import itertools
+import sys
+from array import array
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from PIL import Image as Pillow
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
+
+from axvlm_ros import Status
+from axvlm_ros.ros.client import connect
+from axvlm_ros.ros.processes import isolate, running_node
+from axvlm_ros.ros.qos import DEEP
+from test.conftest import SMALL_MODEL
+
+# Real weights, but too small a picture to see much in: for tests that don't mind what it says.
+QUICK = {'model': SMALL_MODEL, 'cpu.resolution': 128}
+# An answer that cannot end before it is stopped.
+ENDLESS = {'json_schema': '{"type": "array", "minItems": 5000}', 'max_tokens': 5000}
+_frame_ids = itertools.count()
+
+
+def image(picture, frame_id='', sec=0):
+    height, width = picture.shape[:2]
+    message = Image(height=height, width=width, encoding='rgb8', step=3 * width)
+    message.data = array('B', picture.tobytes())
+    message.header.frame_id, message.header.stamp.sec = frame_id, sec
+    return message
+
+
+def jpeg(picture, frame_id=''):
+    file = BytesIO()
+    Pillow.fromarray(picture).save(file, 'JPEG', quality=95)
+    message = CompressedImage(format='jpeg', data=array('B', file.getvalue()))
+    message.header.frame_id = frame_id
+    return message
+
+
+class Camera:
+    """Publishes its `message` ten times a second, whenever the robot waits for anything."""
+
+    def __init__(self, robot, topic, name, kind, reliable):
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        self.publisher = robot.node.create_publisher(
+            kind, topic, QoSProfile(depth=10, reliability=policy)
+        )
+        self.message = None
+        self._robot, self._name, self._kind = robot, name, kind
+        self._timer = robot.node.create_timer(0.1, self._publish)
+
+    def show(self, picture):
+        """Publish `picture` from now on, and return once the node has it."""
+        frame_id = f'frame{next(_frame_ids)}'
+        self.message = (image if self._kind is Image else jpeg)(picture, frame_id)
+        self._publish()
+        self._robot.poll(
+            lambda: self._robot.peek(self._name).header.frame_id == frame_id, 'a frame'
+        )
+        return self
+
+    def stop(self):
+        """Go silent, but stay on the graph."""
+        self.message = None
+
+    def close(self):
+        if self._timer:
+            self._robot.node.destroy_timer(self._timer)
+            self._robot.node.destroy_publisher(self.publisher)
+            self._timer = None
+
+    def _publish(self):
+        if self.message:
+            self.publisher.publish(self.message)
+
+
+class Robot:
+    def __init__(self, client, child, log, server):
+        self.node, self.process, self.server = client.node, child.process, server
+        self.ask, self.call, self.pause = client.ask, client.call, client.pause
+        self.wait_for, self.wait_until_ready = client.wait_for, client.wait_until_ready
+        self.tidy = ExitStack()
+        self.expects_exit = False
+        self._log, self._clients = log, {}
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def camera(self, topic='image', *, name='', compressed=False, reliable=True):
+        camera = Camera(self, topic, name, CompressedImage if compressed else Image, reliable)
+        self.tidy.callback(camera.close)
+        return camera
+
+    def peek(self, camera=''):
+        """An answer that has the newest frame's header, at no cost in inference."""
+        outside = RegionOfInterest(x_offset=10**6, width=1, height=1)
+        return self.ask(camera=camera, roi=outside)
+
+    def poll(self, condition, what, timeout=60):
+        """Wait for a condition that takes a request to learn."""
+        self.wait_for(lambda: condition() or self.pause(0.03), what, timeout)
+
+    def wait_for_status(self, status: Status, camera=''):
+        self.poll(lambda: self.peek(camera).status is status, status.name)
+
+    def listen(self, kind, topic, qos=100):
+        """A list that fills with the messages of a topic, given relative to the node."""
+        heard = []
+        topic = topic if topic.startswith('/') else f'{self.server}/{topic}'
+        subscription = self.node.create_subscription(kind, topic, heard.append, qos)
+        self.tidy.callback(self.node.destroy_subscription, subscription)
+        self.wait_for(lambda: self.node.count_publishers(topic), f'a publisher on {topic}')
+        self.pause(0.3)  # No call tells when the other side has matched too.
+        return heard
+
+    def client(self, kind, name):
+        if name not in self._clients:
+            service = name if name.startswith('/') else f'{self.server}/{name}'
+            self._clients[name] = self.node.create_client(kind, service, qos_profile=DEEP)
+            self.wait_for(self._clients[name].service_is_ready, service)
+        return self._clients[name]
+
+    def set(self, name, value):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return self.call(self.client(SetParameters, 'set_parameters'), request).results[0]
+
+    def override(self, name, value, usual):
+        """Set a parameter until the test ends."""
+        assert self.set(name, value).successful
+        self.tidy.callback(self.set, name, usual)
+
+    def transition(self, label):
+        number = getattr(Transition, f'TRANSITION_{label.upper()}')
+        request = ChangeState.Request(transition=Transition(id=number))
+        return self.call(self.client(ChangeState, 'change_state'), request).success
+
+    def diagnosis(self, part, saying=''):
+        """The next status of `part` whose message holds `saying`."""
+        heard = self.listen(DiagnosticArray, '/diagnostics')
+
+        def found():
+            statuses = (status for array in heard for status in array.status)
+            return [s for s in statuses if s.name.endswith(f': {part}') and saying in s.message]
+
+        self.wait_for(found, f'a diagnostic of {part} saying {saying!r}')
+        return found()[0]
+
+
+@contextmanager
+def start_robot(parameters, *ros_args, server='/vlm', ready=True, module='axvlm_ros.ros'):
+    """A node in a process and a DDS domain of its own; it inherits `os.environ`."""
+    domain = isolate()
+    with (
+        NamedTemporaryFile() as log,
+        running_node(parameters, *ros_args, log=log, module=module) as child,
+        connect(server, domain=domain, check=lambda: robot.expects_exit or child.check()) as client,
+    ):
+        robot = Robot(client, child, log, server)
+        try:
+            if ready:
+                robot.wait_until_ready()
+            yield robot
+            assert 'A callback failed' not in robot.log
+        finally:
+            print(robot.log, file=sys.stderr)

@@ -1,0 +1,16 @@
+import os
+import sys
+from unittest import mock
+
+import pytest
+
+from axvlm_ros.ros.processes import isolate
+from axvlm_ros.ros.ready import main
+
+
+def test_what_is_no_nodes_name_gets_the_usage(monkeypatch):
+    monkeypatch.setattr(sys, 'argv', ['vlm_wait', '--help'])
+    with mock.patch.dict(os.environ):
+        isolate()
+        with pytest.raises(SystemExit, match='Usage: vlm_wait'):
+            main()
