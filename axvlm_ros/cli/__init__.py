@@ -1,0 +1,1 @@
+"""The `axvlm` command, one file a verb."""

@@ -1,0 +1,3 @@
+from axvlm_ros.cli.main import main
+
+main()

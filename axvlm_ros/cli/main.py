@@ -1,0 +1,52 @@
+"""The verbs, and the exit status: 0 done, 1 a check failed, 2 bad input or a model error."""
+
+import signal
+import sys
+from io import TextIOWrapper
+from typing import Annotated
+
+import typer
+
+from axvlm_ros import __version__
+from axvlm_ros.cli.ask import ask
+from axvlm_ros.cli.demo import demo
+from axvlm_ros.cli.doctor import doctor
+from axvlm_ros.cli.play import play
+from axvlm_ros.cli.replay import replay
+from axvlm_ros.cli.terminal import err, harmless, out, show_progress
+from axvlm_ros.cli.test import test
+from axvlm_ros.errors import VlmError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for verb in (demo, ask, replay, test, play, doctor):
+    app.command()(verb)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        out.print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def axvlm(
+    version: Annotated[
+        bool, typer.Option('--version', callback=_print_version, help='Print the version.')
+    ] = False,
+) -> None:
+    """Ask a vision-language model what a robot's camera sees."""
+
+
+def main() -> None:
+    # Unwind as for Ctrl-C, which frees the NPU and ends our child processes.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves SIGHUP.
+            signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):  # An ASCII locale must not lose an answer.
+        sys.stdout.reconfigure(errors='backslashreplace')
+    show_progress()
+    try:
+        app(prog_name='axvlm')
+    except VlmError as error:
+        err.print(harmless(str(error)), style='red')
+        sys.exit(2)
