@@ -1,0 +1,59 @@
+# Each target creates .venv if it has to. It uses the ROS 2 that is sourced, or else ROS 2 from wheels.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+ifdef ROS_DISTRO
+VENV_FLAGS := --system-site-packages
+# The distribution's compiled packages were built for numpy 1.
+PINS := "numpy<2"
+RUN := . $(VENV)/interfaces/local_setup.sh &&
+else
+ROS_EXTRA := ,ros
+endif
+
+.PHONY: demo test lint bench clean
+
+demo: $(VENV)/.demo
+	@$(RUN) $(BIN)/axvlm demo $(SOURCE)
+
+test: lint
+	$(RUN) $(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.test
+	$(RUN) for name in cpu npu_host node; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+clean:
+	rm -rf $(VENV)
+
+$(BIN)/python:
+	@$(PYTHON) tools/prerequisites.py
+	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	@touch $(VENV)/COLCON_IGNORE
+	$(PIP) --upgrade pip
+
+$(VENV)/.interfaces: $(wildcard interfaces/*.* interfaces/*/*.*) | $(BIN)/python
+	@echo "Building the ROS interfaces, which takes a minute or two."
+ifdef ROS_DISTRO
+	colcon --log-base $(VENV)/log build --base-paths interfaces --merge-install \
+		--build-base $(VENV)/build --install-base $(VENV)/interfaces $(COLCON_ARGS)
+else
+	$(PIP) ./interfaces
+endif
+	@touch $@
+
+$(VENV)/.demo $(VENV)/.test: $(VENV)/.%: setup.py $(VENV)/.interfaces
+	@echo "Installing axvlm_ros[$*$(ROS_EXTRA)]."
+	@PYTHONWARNINGS="ignore:Editable installation" $(PIP) --editable ".[$*$(ROS_EXTRA)]" $(PINS)
+	@touch $@
