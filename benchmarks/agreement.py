@@ -1,0 +1,48 @@
+"""How closely SmolVLM on the CPU follows transformers in float32, on a folder of photos.
+
+Our decoder is fed our own picture vectors and transformers' greedy answer, a token at a time.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import axvlm_ros
+from axvlm_ros.frames import as_rgb
+from axvlm_ros.loading import find_folder
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from test.families.smolvlm_reference import Reference, cosines, forced_logits, vectors_of
+
+QUESTION = 'Describe this image in detail.'
+SETTINGS = {'default': {}, '`cpu.low_memory`': {'cpu_low_memory': True}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('folder', type=Path, help='of .jpg files')
+    parser.add_argument('--model', default=axvlm_ros.DEFAULT_MODEL)
+    parser.add_argument('--tokens', type=int, default=32, help='for each photo')
+    parser.add_argument('--threads', type=int, default=0)
+    arguments = parser.parse_args()
+    reference = Reference(find_folder(arguments.model))
+    cases = []
+    for photo in map(as_rgb, sorted(arguments.folder.glob('*.jpg'))):
+        ids, vectors = reference.ids([photo], QUESTION), reference.vectors(photo)
+        cases.append((photo, ids, vectors, reference.generate(ids, vectors, arguments.tokens)))
+    print('| Setting | Mean cosine | Worst vector | Same token |\n|---|---|---|---|')
+    for name, options in SETTINGS.items():
+        alike, same = [], []
+        with axvlm_ros.load(arguments.model, cpu_threads=arguments.threads, **options) as vlm:
+            for photo, ids, theirs, answer in cases:
+                ours = vectors_of(vlm, photo)
+                alike += list(cosines(ours, theirs))
+                same += list(forced_logits(vlm, ids, ours, answer).argmax(axis=1) == answer)
+        tokens = f'{sum(same)} of {len(same)} ({np.mean(same):.1%})'
+        print(f'| {name} | {np.mean(alike):.5f} | {min(alike):.5f} | {tokens} |', flush=True)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,139 @@
+"""What the host spends on each token that the NPU generates, against a plain Python loop.
+
+Both run on the simulator under test/, with the published models' dimensions and graphs that take no
+time. Ours is the whole engine; the plain loop gives axengine's `run` the whole cache, as the
+vendor's demos do. Bytes are those that the driver flushes, invalidates or copies. A flush takes no
+time here and PCIe is a memcpy, which favours the plain loop. The ratios are the worse provider's.
+"""
+
+import argparse
+import json
+import logging
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from axvlm_ros.backends.axera import Loader, Npu, Package
+from axvlm_ros.engine import LoadJob, Options
+from axvlm_ros.families.minicpmv.family import MiniCpmV
+from axvlm_ros.families.minicpmv.views import Viewer
+from test.families.tiny import write_tokenizer
+from test.simulator import npu as simulator
+from test.simulator.packages import SMOLVLM2_BUILD, Build, write_language_model
+
+LAYERS, PROMPT, TOKENS = 32, 90, 64
+MODELS = {
+    'minicpm-v-4': (2560, 256, 73448, Build()),
+    'smolvlm2-500m': (960, 320, 49280, SMOLVLM2_BUILD),
+}
+"""Width, KV width, vocabulary and shape groups."""
+
+
+def write_package(folder: Path, width: int, kv_width: int, vocabulary: int, build: Build) -> None:
+    config = {'hidden_size': width, 'num_key_value_heads': 1, 'head_dim': kv_width}
+    config |= {'vocab_size': vocabulary, 'num_hidden_layers': LAYERS}
+    write_language_model(folder, None, config, build)
+    with (folder / 'model.embed_tokens.weight.bfloat16.bin').open('wb') as table:
+        table.truncate(vocabulary * width * 2)
+    write_tokenizer(folder, ['<s>', '</s>', '<unk>', '<|im_start|>', '<|im_end|>'])
+
+
+@contextmanager
+def ours(folder: Path, provider: str) -> Iterator[Callable[[], object]]:
+    job = LoadJob(folder, Options(npu_provider=provider, npu_kv_cache='device'))
+    package = Package(folder)
+    family = MiniCpmV(package.tokenizer(job, ''), Viewer(), encode_view=None, queries=0)
+    with Loader(job, package, package.layers(LAYERS), encoders=[]).finish(family) as vlm:
+        yield vlm.stream(None, '#' * PROMPT, max_tokens=TOKENS + 1).__next__
+
+
+@contextmanager
+def plain(folder: Path, provider: str) -> Iterator[Callable[[], object]]:
+    package = Package(folder)
+    with closing(Npu(provider)) as npu:
+        # `Npu` only opens and frees them. The loop calls axengine itself.
+        *layers, post = (npu.open(p)._session for p in [*package.layers(LAYERS), package.post])
+        yield plain_tokens(layers, post, package.embeddings).__next__
+
+
+def plain_tokens(layers: list, post: object, embeddings: np.ndarray) -> Iterator[int]:
+    shapes = {tensor.name: tensor.shape for tensor in layers[0].get_inputs()}
+    table = embeddings.reshape(-1, *shapes['input'])
+    keys, values = ([np.zeros(shapes['K_cache'], bfloat16) for _ in layers] for _ in range(2))
+    mask, token = np.full(shapes['mask'], -65536, bfloat16), 0
+    mask[..., :PROMPT] = mask[..., -1] = 0
+    for row in range(PROMPT, PROMPT + TOKENS + 1):
+        hidden, indices = table[token], np.array([[row]], np.uint32)
+        for layer, k, v in zip(layers, keys, values, strict=True):
+            feed = {'K_cache': k, 'V_cache': v, 'indices': indices, 'input': hidden, 'mask': mask}
+            k[:, row], v[:, row], hidden = layer.run(None, feed, shape_group=0)
+        mask[..., row] = 0
+        token = int(post.run(None, {'input': hidden})[0].astype(np.float32).argmax())
+        yield token
+
+
+def per_token(next_token: Callable[[], object], state: simulator.State) -> dict[str, float]:
+    next_token()  # Ours reads the prompt for the first.
+    state.bytes = state.calls = 0
+    times = []
+    for _ in range(TOKENS):
+        began = perf_counter()
+        next_token()
+        times.append(perf_counter() - began)
+    milliseconds = 1000 * statistics.median(times)
+    return {'bytes': state.bytes / TOKENS, 'calls': state.calls / TOKENS, 'ms': milliseconds}
+
+
+def measure(folder: Path, state: simulator.State) -> dict:
+    found: dict = {provider: {} for provider in simulator.PROVIDERS}
+    for provider, results in found.items():
+        for loop in (ours, plain):
+            with loop(folder, provider) as next_token:
+                results[loop.__name__] = per_token(next_token, state)
+    ratios = {
+        name: max(results['ours'][key] / results['plain'][key] for results in found.values())
+        for name, key in (('bytes_ratio', 'bytes'), ('host_time_ratio', 'ms'))
+    }
+    return ratios | found
+
+
+def show(model: str, found: dict) -> None:
+    print(f'{model}: bytes {found["bytes_ratio"]:.4f}, host time {found["host_time_ratio"]:.3f}')
+    for provider in simulator.PROVIDERS:
+        for loop, cost in found[provider].items():
+            print(
+                f'  {provider:5} {loop:5} {cost["bytes"]:13,.0f} bytes '
+                f'{cost["calls"]:5.0f} driver calls {cost["ms"]:7.2f} ms a token'
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--json', action='store_true')
+    as_json = parser.parse_args().json
+    logging.disable(logging.WARNING)  # Graphs that compute nothing cannot settle the mask.
+    state = simulator.attach(pytest.MonkeyPatch())
+    state.instant = 1
+    results = {}
+    for model, dimensions in MODELS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            write_package(Path(folder), *dimensions)
+            results[model] = measure(Path(folder), state)
+        if not as_json:
+            show(model, results[model])
+    if as_json:
+        print(json.dumps(results))
+
+
+if __name__ == '__main__':
+    main()
