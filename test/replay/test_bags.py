@@ -153,8 +153,18 @@ def test_a_cut_in_the_middle_of_a_split_bag_loses_only_its_own_stretch(tmp_path)
     with Bag(tmp_path / 'drive') as bag:
         assert numbers(bag) == [*range(10), *range(11, 20)]
         assert number_of(bag.frame('/camera', bag.locate('/camera', 6, 2.0))) == 11
-        with pytest.raises(NoFrameError, match=r'cut short at 4\.750'):
-            bag.locate('/camera', 5.3, 2.0)
+        assert not bag.has_lost_its_end
+        for seconds in (5.3, 5.6):  # At 5.6 s the next file has begun, but has no frame yet.
+            with pytest.raises(NoFrameError, match=r'cut short at 4\.750'):
+                bag.locate('/camera', seconds, 2.0)
+
+
+def test_no_time_is_counted_from_a_start_that_is_lost(tmp_path):
+    os.truncate(split(tmp_path / 'drive') / 'drive_0.mcap', 64)
+    with Bag(tmp_path / 'drive') as bag:
+        assert numbers(bag) == list(range(1, 20))
+        with pytest.raises(NoFrameError, match=r"drive_0.* cut short at the recording's start"):
+            bag.locate('/camera', 6, 2.0)
 
 
 def test_frames_still_in_the_write_ahead_log_are_read(tmp_path):
@@ -181,13 +191,16 @@ def test_a_ros1_bag_that_is_still_being_recorded_is_read(tmp_path):
         assert (numbers(bag), len(bag.warnings)) == (list(range(20)), 1)
 
 
-def test_a_corrupt_chunk_with_no_index_is_reported(tmp_path, caplog):
+def test_an_older_frame_never_stands_in_for_a_corrupt_chunk_with_no_index(tmp_path):
     options = {'compression': CompressionType.NONE, 'index_types': IndexType.NONE}
     path = write_mcap(tmp_path / 'drive', drive(), **options)
     path.write_bytes(path.read_bytes().replace(numbered(10).tobytes()[:50], bytes(50)))
     with Bag(path) as bag:
         assert numbers(bag) == [*range(9), *range(12, 20)]
-    assert 'frames may be missing' in caplog.text
+        assert bag.warnings == [f"'{path}' is damaged at 4.250 s. Only what is whole is read."]
+        assert [bag.locate('/camera', seconds, 2.0) for seconds in (4.25, 6.25)] == [8, 9]
+        with pytest.raises(NoFrameError, match=r'damaged at 4\.250 s.* 5\.25 s is lost'):
+            bag.locate('/camera', 5.25, 2.0)
 
 
 def test_a_corrupt_chunk_spoils_only_its_own_frames(tmp_path):

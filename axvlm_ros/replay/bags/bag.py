@@ -21,10 +21,11 @@ from axvlm_ros.replay.bags.frame import BagFrame, ros_types
 from axvlm_ros.replay.bags.mcap_syntax import McapSyntax
 from axvlm_ros.replay.bags.ros1_syntax import Ros1Syntax
 from axvlm_ros.replay.bags.sqlite import SqliteStorage
-from axvlm_ros.replay.bags.storage import Storage, Stream
+from axvlm_ros.replay.bags.storage import Index, Storage, Stream
 
 logger = logging.getLogger(__name__)
 
+_BEFORE_ALL = -np.inf
 _READ_ERRORS = (OSError, AssertionError, SerdeError, sqlite3.DatabaseError, zstandard.ZstdError)
 
 
@@ -62,7 +63,7 @@ class Bag:
 
     @property
     def has_lost_its_end(self) -> bool:
-        return any(last == np.inf for _, last in self._lost)
+        return any(after >= self.duration for after in self._losses)
 
     def message_type(self, topic: str) -> str:
         return self._sources[int(self._frames[topic][3, 0])][1].message_type
@@ -78,15 +79,10 @@ class Bag:
         """The number of the newest frame at or before that time; before any, of the first."""
         if not seconds >= 0:
             raise BadRequestError(f"A time counts seconds from the bag's start; {seconds} cannot.")
-        for first, last in self._lost:
-            if first < seconds < last:
-                raise NoFrameError(
-                    f"'{self.path}' is cut short at {first:.3f} s, so what the camera showed at "
-                    f'{seconds:g} s is lost. Choose an earlier time.'
-                )
         times = self.times(topic)
         time_ns = min(self.start_ns + round(min(seconds, 1e10) * 1e9), np.iinfo(np.int64).max)
         number = max(0, int(np.searchsorted(times, time_ns, side='right')) - 1)
+        self._check_nothing_lost(self.seconds(time_ns), self.seconds(times[number]))
         age = (time_ns - int(times[number])) / 1e9
         if -age > max_frame_age:
             raise NoFrameError(
@@ -145,7 +141,7 @@ class Bag:
             )
         self.start_ns = min(starts)
         self.duration = self.seconds(max(s.index.end or 0 for s in readable))
-        self._note_losses(storages, sorted(map(self.seconds, starts)))
+        self._note_losses(storages)
 
         self._sources: list[tuple[Storage, Stream]] = []
         parts = defaultdict(list)
@@ -160,17 +156,33 @@ class Bag:
             table = np.hstack(tables)
             self._frames[topic] = table.take(np.argsort(table[0], kind='stable'), axis=1)
 
-    def _note_losses(self, storages: dict[Path, Storage | None], starts: list[float]) -> None:
-        """What lies between a cut and the next file's start is unknown, not merely stale."""
-        self._lost: list[tuple[float, float]] = []
-        end = 0.0
+    def _note_losses(self, storages: dict[Path, Storage | None]) -> None:
+        self._losses: dict[float, str] = {}
+        """What went wrong, by the seconds of the last message before it."""
+        end = _BEFORE_ALL
         for file, storage in storages.items():
-            if storage and storage.index.end is not None:
-                end = self.seconds(storage.index.end)
-            if storage and storage.index.is_whole:
-                continue
-            self._lost.append((end, next((start for start in starts if start > end), np.inf)))
-            self.warnings.append(
-                f"'{file}' is cut short or was never closed. It is read up to {end:.3f} s."
+            index = storage.index if storage else Index()
+            faults = dict.fromkeys(index.damaged_after, 'is damaged')
+            if not index.is_whole:
+                faults[index.end] = 'was never closed, or is cut short'
+            for time_ns, fault in faults.items():
+                after = end if time_ns is None else self.seconds(time_ns)
+                place = "the recording's start" if after == _BEFORE_ALL else f'{after:.3f} s'
+                self._losses[after] = f"'{file}' {fault} at {place}"
+                self.warnings.append(f'{self._losses[after]}. Only what is whole is read.')
+                logger.warning(self.warnings[-1])
+            end = end if index.end is None else self.seconds(index.end)
+
+    def _check_nothing_lost(self, asked: float, found: float) -> None:
+        """A loss between a time and its frame may have held the frame that the node had."""
+        if cause := self._losses.get(_BEFORE_ALL):
+            raise NoFrameError(
+                f'{cause}, which times count from. Copy the bag again, or name one of its whole '
+                'files; `axvlm replay` still describes what is left.'
             )
-            logger.warning(self.warnings[-1])
+        for after, cause in self._losses.items():
+            if min(asked, found) <= after < max(asked, found):
+                raise NoFrameError(
+                    f'{cause}, so what the camera showed at {asked:g} s is lost. '
+                    'Choose another time.'
+                )

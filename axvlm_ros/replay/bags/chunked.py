@@ -139,8 +139,11 @@ class ChunkedStorage:
         block = len(self._chunks) - 1
         if indexes:
             self._unopened.append(block)
-        for record in indexes or self._chunk_records(block):
-            self._note(record, block)
+        try:
+            for record in indexes or self._chunk_records(block):
+                self._note(record, block)
+        except DAMAGE:
+            self.index.damaged_after.append(self.index.end)
 
     def _note(self, record: Record | None, block: int) -> None:
         if isinstance(record, Messages):
@@ -166,20 +169,16 @@ class ChunkedStorage:
                     return camera_stream(channel.topic, name, channel.serialization)
             if not self._unopened:
                 return None
-            for record in self._chunk_records(self._unopened.pop()):
-                self._define(record)
+            try:
+                for record in self._chunk_records(self._unopened.pop()):
+                    self._define(record)
+            except DAMAGE as error:
+                logger.warning(
+                    "'%s' is damaged (%s), so a topic may be missing.", self._path, error
+                )
 
     def _chunk_records(self, block: int) -> Iterator[Record | None]:
-        try:
-            data = self._unpack(block)
-        except DAMAGE as error:
-            logger.warning(
-                "'%s' is damaged at byte %d (%s), so frames may be missing.",
-                self._path,
-                self._chunks[block].offset,
-                error,
-            )
-            return iter(())
+        data = self._unpack(block)
         return self._records(io.BytesIO(data), len(data))
 
     def _records(self, file: BinaryIO, size: int) -> Iterator[Record | None]:

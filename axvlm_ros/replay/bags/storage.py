@@ -33,6 +33,8 @@ class Index:
     start: int | None = None
     end: int | None = None
     is_whole: bool = False
+    damaged_after: list[int | None] = field(default_factory=list)
+    """For each stretch that cannot be read, the latest time before it."""
     frames: dict[Stream, 'array[int]'] = field(default_factory=dict)
     """Runs of (time, block, offset), where the storage gives the last two their meaning."""
 
