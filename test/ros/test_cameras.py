@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from axvlm_ros import Status
-from test.pictures import BLUE, CAT, GREEN, RED, square
+from test.pictures import BLUE, CAT, GREEN, RED, plain, square
 from test.ros.robot import QUICK, image, jpeg, start_robot
 
 COLOUR = {'question': 'What color is the square?', 'choices': ['green', 'blue', 'red']}
@@ -87,7 +87,10 @@ def test_a_header_from_long_ago_is_fresh_and_comes_back_untouched(robot):
 def test_red_stays_red(robot, encoding, step, data):
     message = Image(width=64, height=48, encoding=encoding, step=step, data=array('B', data))
     send(robot, robot.camera(), message)
-    assert 'red' in robot.ask(question='What color is this?', max_tokens=8).text.lower()
+    assert robot.ask(max_tokens=1).ok
+    # The last prompt is reused whole only if its pixels are the very same.
+    usage = robot.ask(images=[image(plain((254, 0, 0)))], max_tokens=1).usage
+    assert usage.reused_tokens == usage.prompt_tokens - 1
 
 
 def test_short_data_is_a_bad_frame_and_the_node_lives_on(robot):
