@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,8 @@ from axvlm_ros.replay.reports.journal import Journal
 from axvlm_ros.replay.views import View, choose_view
 
 _ONLY_SPEED = ('cpu_threads', 'npu_provider', 'npu_device', 'npu_kv_cache', 'server_timeout')
+# JSONL format 1 hashes these even at their defaults. Add nothing here.
+_ALWAYS_HASHED = ('temperature', 'top_k', 'top_p', 'repetition_penalty', 'seed')
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +56,30 @@ def open_drives(
 
 
 def open_journal(path: Path, query: Query, settings: Settings) -> Journal:
-    options = {name: value for name, value in settings.options.items() if name not in _ONLY_SPEED}
-    rotations = {name: each.rotate for name, each in settings.camera.items() if each.rotate}
-    model, request = without_secrets(settings.model), query.request(settings)
+    return Journal(path, without_secrets(settings.model), _setup_digest(query, settings))
+
+
+def _setup_digest(query: Query, settings: Settings) -> str:
+    """A hash of the settings that shape an answer. Stored files hold it, so it must not change.
+
+    A setting at its default is left out, so that a release that adds one can still resume.
+    """
+    request = query.request(settings)
     setup = {
-        'model': model,
-        'rotate': rotations,
+        'model': without_secrets(settings.model),
+        'rotate': {name: each.rotate for name, each in settings.camera.items() if each.rotate},
         'yes_no': request.yes_no,
         'max_tokens': request.max_tokens,
         'min_confidence': request.min_confidence,
-        **vars(request.sampling),
-        # Defaults are left out, so that a release with a new option can still resume.
-        **{name: value for name, value in options.items() if value != getattr(Settings, name)},
     }
-    digest = hashlib.sha256(repr(sorted(setup.items())).encode()).hexdigest()
-    return Journal(path, model, digest[:16])
+    for field in fields(request.sampling):
+        value = getattr(request.sampling, field.name)
+        if field.name in _ALWAYS_HASHED or value != field.default:
+            setup[field.name] = value
+    for name, value in settings.options.items():
+        if name not in _ONLY_SPEED and value != getattr(Settings, name):
+            setup[name] = value
+    return hashlib.sha256(repr(sorted(setup.items())).encode()).hexdigest()[:16]
 
 
 def describe(

@@ -1,15 +1,16 @@
 import os
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from unittest import mock
 
 import pytest
 from rosbags.highlevel import AnyReader
 
-from axvlm_ros.dispatch import Settings
-from axvlm_ros.engine import Answer
+from axvlm_ros.dispatch import Query, Settings
+from axvlm_ros.engine import Answer, Sampling
 from axvlm_ros.errors import BadFrameError, BadRequestError
-from axvlm_ros.replay.describing import open_drives
+from axvlm_ros.replay import frame_at
+from axvlm_ros.replay.describing import open_drives, open_journal
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, rows, write_tour
 from test.replay.recordings import START, drive, image, write_mcap, write_ros2
@@ -146,3 +147,20 @@ def test_a_refused_frame_is_asked_again_and_an_earlier_bag_outlives_a_failed_run
     assert (tmp_path / 'said.mcap').read_text() == 'earlier'
     assert replay(Answer(text='A room.')).count('A room.') == 3
     assert replay(Answer(text='Asked twice.')).count('A room.') == 3
+
+
+def test_a_new_sampling_setting_stops_no_resume_until_it_is_used(tour, tmp_path):
+    @dataclass(frozen=True)
+    class LaterSampling(Sampling):
+        min_p: float = 0.0
+
+    path = tmp_path / 'said.jsonl'
+    open_journal(path, Query(), Settings()).add(tour, frame_at(tour, None, 0, 2.0), Answer())
+    with mock.patch.object(Settings, 'sampling', LaterSampling()):
+        open_journal(path, Query(), Settings())
+    assert len(rows(path)) == 1
+    with (
+        mock.patch.object(Settings, 'sampling', LaterSampling(min_p=0.1)),
+        pytest.raises(BadRequestError, match='other settings'),
+    ):
+        open_journal(path, Query(), Settings())
