@@ -1,4 +1,4 @@
-"""One worker and its queue: settings, queries, deadlines, cancel, watches and captions."""
+"""The robot's behaviour, free of ROS. Start reading at `runtime.Runtime`."""
 
 from axvlm_ros.dispatch.answering import answer_all
 from axvlm_ros.dispatch.params_file import read_params_file

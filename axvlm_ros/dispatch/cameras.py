@@ -1,8 +1,8 @@
-"""Each camera's frames, and the rule that a stale one is never looked at."""
+"""Each camera's recent frames, and the rule that a stale one is never used."""
 
-from collections.abc import Callable
 from typing import Any
 
+from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.settings import Settings
@@ -10,39 +10,56 @@ from axvlm_ros.errors import NoFrameError, StaleFrameError
 from axvlm_ros.frames.history import Frame, History
 
 
-class Camera:
-    def __init__(
-        self, name: str, settings: Callable[[], Settings], now: Callable[[], float]
-    ) -> None:
-        self.name = name
-        self.topic = settings().camera[name].topic
-        self.advice = 'Check the camera driver.'
-        """How to mend a silence; whoever subscribes knows better, and keeps it up to date."""
-        self.history = History(int(settings().history_mb * 1e6))
-        self._settings = settings
-        self._now = now
+class Transport:
+    """How a camera's frames reach the runtime, for its errors and its health.
 
-    def receive(self, message: Any) -> None:
-        frame = Frame(message, self._now())
-        newest = self.history.newest
-        if newest and frame.arrived - newest.arrived > self._settings().max_frame_age:
+    The node's `Subscriber` is one, and keeps these facts up to date from DDS.
+    """
+
+    def __init__(self, topic: str) -> None:
+        self.topic = topic
+        self.reliable = True
+        self.lost = 0
+        self.advice = 'Check the camera driver.'
+        """What to do when frames don't arrive."""
+
+    def alternatives(self) -> str:
+        """A sentence that lists other topics to try, or ''."""
+        return ''
+
+
+class Camera:
+    def __init__(self, name: str, settings: Settings, clock: Clock) -> None:
+        self.name = name
+        self.settings = settings
+        self.transport = Transport(settings.camera[name].topic)
+        self.history = History(int(settings.history_mb * 1e6))
+        self.received = 0
+        self._clock = clock
+
+    def add(self, message: Any) -> None:
+        """Keep an Image or CompressedImage, undecoded."""
+        frame, newest = Frame(message, self._clock.now), self.history.newest
+        if newest and frame.arrived - newest.arrived > self.settings.max_frame_age:
             self.history.clear()  # What came before a drop-out is not recent.
         self.history.add(frame)
+        self.received += 1
 
-    def fresh(self) -> Frame:
-        """The newest frame, or the error that says why it will not do."""
-        now, newest, limit = self._now(), self.history.newest, self._settings().max_frame_age
+    def fresh_frame(self) -> Frame:
+        """The newest frame. Raise if there is none, or if it is older than `max_frame_age`."""
+        newest, limit = self.history.newest, self.settings.max_frame_age
         if newest is None:
-            raise NoFrameError(f'{self} has sent no frame. {self.advice}')
-        if now - newest.arrived > limit:
+            raise NoFrameError(f'{self} has sent no frame. {self.transport.advice}')
+        if (age := self._clock.now - newest.arrived) > limit:
             raise StaleFrameError(
-                f'{self} last sent a frame {now - newest.arrived:.1f} s ago; '
-                f'max_frame_age is {limit} s. {self.advice}'
+                f'{self} last sent a frame {age:.1f} s ago; '
+                f'max_frame_age is {limit} s. {self.transport.advice}'
             )
         return newest
 
     def pick(self, query: Query) -> list[Frame]:
-        self.fresh()
+        """The frames that the query's `stamp` and `frame_count` ask for, oldest first."""
+        self.fresh_frame()
         count = max(query.frame_count, 1)
         picked = self.history.recent(count, query.stamp)
         if len(picked) < count:
@@ -53,14 +70,15 @@ class Camera:
         return picked
 
     def scene(self, query: Query, picked: list[Frame] | None = None) -> Scene:
+        """The scene that a query is about: of frames `picked` earlier, or else picked now."""
         picked = picked or self.pick(query)
         return Scene(
             [frame.message for frame in picked],
             self.name,
-            self._settings().camera[self.name].rotate,
+            self.settings.camera[self.name].rotate,
             query.roi,
-            max(self._now() - picked[-1].arrived, 0.0),
+            max(self._clock.now - picked[-1].arrived, 0.0),
         )
 
     def __str__(self) -> str:
-        return f"Camera '{self.name}' ({self.topic})"
+        return f"Camera '{self.name}' ({self.transport.topic})"

@@ -1,33 +1,42 @@
 """Background descriptions of the first camera, every `caption_period`."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
-from axvlm_ros.dispatch.desk import Desk
-from axvlm_ros.dispatch.dispatcher import Job
+from axvlm_ros.dispatch.listener import Requester
 from axvlm_ros.dispatch.query import Query
+from axvlm_ros.engine import Answer
 from axvlm_ros.errors import VlmError
 
+if TYPE_CHECKING:
+    from axvlm_ros.dispatch.runtime import Runtime
 
-class Captions:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._asked = -math.inf
-        self._job: Job[Any] | None = None
+
+class Captions(Requester):
+    """Asks the default question, one caption at a time. The listener gets the answers."""
+
+    def __init__(self, runtime: 'Runtime') -> None:
+        self._runtime = runtime
+        self._last_asked = -math.inf
+        self._is_pending = False
 
     def reset(self) -> None:
-        """Time has jumped: the next caption is due at once."""
-        self._asked = -math.inf
+        """Make the next caption due at once."""
+        self._last_asked = -math.inf
 
     def tick(self) -> None:
-        desk, period = self._desk, self._desk.settings.caption_period
-        now = desk.now()
-        if not period or now < self._asked + period or (self._job and not self._job.finished):
+        runtime, period = self._runtime, self._runtime.settings.caption_period
+        if not period or self._is_pending:
+            return
+        if not runtime.clock.has_reached(self._last_asked + period):
             return
         try:
-            desk.ready()
-            desk.camera('').fresh()
+            runtime.ready_model()
+            runtime.camera('').fresh_frame()
         except VlmError:
-            return  # The diagnostics say why.
-        self._asked = now
-        self._job = desk.ask(Query(), background=True)
+            return  # The health report says why.
+        self._last_asked, self._is_pending = runtime.clock.now, True
+        runtime.ask([Query()], self, background=True)
+
+    def on_answer(self, answer: Answer) -> None:
+        self._is_pending = False

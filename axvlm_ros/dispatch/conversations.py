@@ -1,4 +1,4 @@
-"""Exchanges that go on about one frame, bounded in number, length and bytes."""
+"""Follow-up questions about the same frames, bounded in number, length and bytes."""
 
 from collections import OrderedDict
 from dataclasses import dataclass, replace
@@ -14,12 +14,13 @@ MAX_BYTES = 64_000_000
 @dataclass(frozen=True)
 class Conversation:
     scene: Scene
-    looked: float
-    """When the scene was as old as it says."""
+    started: float
+    """Robot time at which `scene.age` was measured."""
     turns: tuple[Turn, ...] = ()
 
     def scene_at(self, now: float) -> Scene:
-        return replace(self.scene, age=self.scene.age + max(now - self.looked, 0.0))
+        """The scene with its age brought up to `now`."""
+        return replace(self.scene, age=self.scene.age + max(now - self.started, 0.0))
 
 
 class Conversations:

@@ -7,7 +7,7 @@ _END = re.compile(r'[.!?]+["\')\]]*\s+|[。！？]+|\n+')
 _NO_END = re.compile(r'(^\s*\d+|\b(Mr|Mrs|Ms|Dr|St|vs|approx|e\.g|i\.e))\.\s+$')
 
 
-class Sentences:
+class SentenceSplitter:
     def __init__(self) -> None:
         self._rest = ''
 

@@ -1,184 +1,126 @@
-"""Standing yes/no questions, asked in the background."""
+"""Running the watches in the background: one job for those that are due on a camera."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from time import monotonic
-from typing import Any
-
-import numpy as np
-from PIL import Image
+from typing import TYPE_CHECKING
 
 from axvlm_ros.dispatch.answering import answer_all
 from axvlm_ros.dispatch.cameras import Camera
-from axvlm_ros.dispatch.desk import Desk
-from axvlm_ros.dispatch.dispatcher import Job
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
-from axvlm_ros.dispatch.settings import Settings, WatchSettings
-from axvlm_ros.engine import Answer, Cancel, Vlm
+from axvlm_ros.dispatch.scheduler import Job
+from axvlm_ros.dispatch.settings import Settings
+from axvlm_ros.dispatch.watch import CachedResult, Watch, make_thumbnail
+from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import CanceledError, DeadlineError, VlmError
 from axvlm_ros.frames import Rgb
 
-# A scene has changed when any cell of this grid has, by more than this of 255. A cell averages
-# sensor noise away, yet one small new object is enough.
-_GRID = (32, 24)
-_CHANGE = 8
-
-
-@dataclass(frozen=True)
-class _Sight:
-    """The last time that the model answered a watch."""
-
-    question: str
-    thumbnail: Rgb
-    time: float
-    answer: Answer
-
-
-@dataclass
-class Watch:
-    name: str
-    state: bool = False
-    probability: float = math.nan
-    problem: str = 'It has not looked yet.'
-    """Why the probability is NaN."""
-    looked: float = -math.inf
-    warned: float = -math.inf
-    due_since: float | None = None
-    """On the steady clock, like `warned`."""
-    sight: _Sight | None = None
+if TYPE_CHECKING:
+    from axvlm_ros.dispatch.runtime import Runtime
 
 
 class Watches:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._jobs: dict[str, Job[Any]] = {}
-        self.by_name = {name: Watch(name) for name in desk.settings.watches}
-
-    def reset(self) -> None:
-        """Time has jumped: nothing that was seen still holds."""
-        for job in list(self._jobs.values()):
-            self._desk.cancel(job)
-        self.by_name = {name: Watch(name) for name in self.by_name}
-        for name in self.by_name:
-            self._desk.outlet.watch(name, None, math.nan)
+    def __init__(self, runtime: 'Runtime') -> None:
+        self._runtime = runtime
+        self.by_name = {name: Watch(name, runtime) for name in runtime.settings.watches}
+        self.jobs: dict[Camera, WatchJob] = {}
+        """Queued or running; a camera has one at most."""
 
     def tick(self) -> None:
-        desk = self._desk
-        for watch in list(self.by_name.values()):
+        """Queue a job for the watches that are due, and turn unknown those that cannot see."""
+        runtime = self._runtime
+        for watch in self.by_name.values():
             try:
-                desk.ready()
-                camera = self._camera(watch)
-                camera.fresh()
+                runtime.ready_model()
+                watch.camera.fresh_frame()
             except VlmError as error:
-                watch.looked, watch.due_since = -math.inf, None  # Look as soon as it can.
-                self._blind(watch, str(error))
+                watch.mark_run(-math.inf)  # It is due as soon as it can see again.
+                watch.publish_unknown(str(error))
                 continue
-            if not self._is_due(watch):
+            if not watch.is_due:
                 continue
-            watch.due_since = watch.due_since or monotonic()
-            if monotonic() - watch.due_since > desk.settings.timeout:
-                self._blind(watch, 'Other requests have left it no time to look. Ask less often.')
-            if camera.name not in self._jobs:
-                prepare, finish = partial(self._prepare, camera), partial(self._finish, camera)
-                self._jobs[camera.name] = Job(
-                    prepare, finish, desk.settings.timeout, background=True
-                )
-                desk.dispatcher.submit(self._jobs[camera.name])
+            watch.mark_waiting()
+            if watch.seconds_late > runtime.settings.timeout:
+                watch.publish_unknown('Other requests have left it no time to run. Ask less often.')
+            if watch.camera not in self.jobs:
+                self.jobs[watch.camera] = job = WatchJob(runtime, watch.camera)
+                runtime.scheduler.submit(job)
 
-    def _settings(self, watch: Watch) -> WatchSettings:
-        return self._desk.settings.watch[watch.name]
+    def reset(self) -> None:
+        """Start every watch afresh: unknown, false and due."""
+        for job in list(self.jobs.values()):
+            self._runtime.cancel(job)
+        self.by_name = {name: Watch(name, self._runtime) for name in self.by_name}
+        for watch in self.by_name.values():
+            watch.publish_unknown(watch.reading.problem)
 
-    def _camera(self, watch: Watch) -> Camera:
-        return self._desk.camera(self._settings(watch).camera)
-
-    def _is_due(self, watch: Watch) -> bool:
-        return self._desk.now() >= watch.looked + self._settings(watch).period
-
-    def _on(self, camera: Camera) -> list[Watch]:
-        return [watch for watch in self.by_name.values() if self._camera(watch) is camera]
-
-    def _prepare(self, camera: Camera, cancel: Cancel) -> Callable[[], '_Look']:
-        desk = self._desk
-        now, scene = desk.now(), camera.scene(Query())
-        due = {watch.name: watch.sight for watch in self._on(camera) if self._is_due(watch)}
-        return _Look(desk.ready(), scene, desk.settings, now, due, cancel).take
-
-    def _finish(self, camera: Camera, look: '_Look | VlmError') -> None:
-        del self._jobs[camera.name]
-        if isinstance(look, CanceledError):
-            return  # They stay due.
-        try:
-            if isinstance(look, VlmError):
-                raise look
-            camera.fresh()  # A reading must not outlive its camera.
-        except VlmError as error:
-            for watch in filter(self._is_due, self._on(camera)):
-                if not isinstance(error, DeadlineError):
-                    watch.looked, watch.due_since = self._desk.now(), None
-                self._blind(watch, str(error))
-            return
-        for name, sight in look.sights.items():
-            if sight and name in self.by_name:
-                self._read(self.by_name[name], sight, look)
-
-    def _read(self, watch: Watch, sight: _Sight, look: '_Look') -> None:
-        answer, settings = sight.answer, self._settings(watch)
-        watch.looked, watch.due_since = look.time, None
-        if sight is not watch.sight:
-            self._desk.outlet.answer(answer, look.scene if answer.ok else None)
-        if not answer.ok:
-            self._blind(watch, answer.error)
-            return
-        watch.sight, watch.problem = sight, ''
-        if answer.probabilities:
-            watch.probability = answer.probabilities[0]
-            threshold = settings.off_below if watch.state else settings.on_above
-            watch.state = watch.probability > threshold
-        else:
-            watch.problem = 'The server gives no probabilities, so there is no hysteresis.'
-            watch.state = answer.choice == 'yes' if answer.choice else watch.state
-        self._desk.outlet.watch(watch.name, watch.state, watch.probability)
-
-    def _blind(self, watch: Watch, problem: str) -> None:
-        """Publish NaN at once, and then every period."""
-        is_news = not math.isnan(watch.probability)
-        watch.probability, watch.problem, watch.sight = math.nan, problem, None
-        if is_news or monotonic() >= watch.warned + self._settings(watch).period:
-            watch.warned = monotonic()
-            self._desk.outlet.watch(watch.name, None, math.nan)
+    def due_on(self, camera: Camera) -> list[Watch]:
+        return [watch for watch in self.by_name.values() if watch.camera is camera and watch.is_due]
 
 
-@dataclass
-class _Look:
-    """The worker's part: one frame for all the watches that are due on its camera."""
+class WatchJob(Job):
+    """Answers the watches that are due on one camera, from one frame and in one pass."""
 
-    vlm: Vlm
-    scene: Scene
-    settings: Settings
-    time: float
-    sights: dict[str, _Sight | None]
-    cancel: Cancel
+    # Set by `prepare`.
+    _settings: Settings
+    _scene: Scene
+    _time: float
+    _results: dict[str, CachedResult | None]
 
-    def take(self) -> '_Look':
-        """Renew each sight that no longer holds."""
-        [picture] = self.scene.pictures()
-        thumbnail = np.asarray(Image.fromarray(picture).resize(_GRID, Image.Resampling.BOX))
-        names = [name for name in self.sights if not self._holds(name, thumbnail)]
-        queries = [Query(self.settings.watch[name].question, yes_no=True) for name in names]
-        if queries:
-            answers = answer_all(self.vlm, self.scene, queries, self.settings, cancel=self.cancel)
-            for name, answer in zip(names, answers, strict=True):
-                self.sights[name] = _Sight(answer.question, thumbnail, self.time, answer)
-        return self
+    def __init__(self, runtime: 'Runtime', camera: Camera) -> None:
+        super().__init__(runtime.clock.steady(), runtime.settings.timeout, background=True)
+        self._runtime = runtime
+        self._camera = camera
 
-    def _holds(self, name: str, thumbnail: Rgb) -> bool:
-        sight = self.sights[name]
+    def prepare(self) -> None:
+        runtime = self._runtime
+        self._settings, self._time = runtime.settings, runtime.clock.now
+        self._scene = self._camera.scene(Query())
+        self._results = {watch.name: watch.cached for watch in runtime.watches.due_on(self._camera)}
+
+    def run(self, vlm: Vlm) -> list[Answer]:
+        """Re-run the watches whose cached result is out of date; the new answers."""
+        [picture] = self._scene.pictures()
+        thumbnail = make_thumbnail(picture)
+        names = [name for name in self._results if not self._is_cache_valid(name, thumbnail)]
+        if not names:
+            return []
+        queries = [Query(self._settings.watch[name].question, yes_no=True) for name in names]
+        answers = answer_all(vlm, self._scene, queries, self._settings, cancel=self.cancel)
+        for name, answer in zip(names, answers, strict=True):
+            self._results[name] = CachedResult(answer, self._time, thumbnail)
+        return answers
+
+    def _is_cache_valid(self, name: str, thumbnail: Rgb) -> bool:
+        cached = self._results[name]
         return (
-            sight is not None
-            and sight.question == self.settings.watch[name].question
-            and self.time - sight.time < self.settings.watch_refresh
-            and int(np.abs(thumbnail.astype(np.int16) - sight.thumbnail).max()) <= _CHANGE
+            cached is not None
+            and cached.answer.question == self._settings.watch[name].question
+            and self._time - cached.time < self._settings.watch_refresh
+            and cached.is_same_scene(thumbnail)
         )
+
+    def publish(self, result: list[Answer] | VlmError) -> None:
+        watches = self._runtime.watches
+        del watches.jobs[self._camera]
+        if isinstance(result, VlmError):
+            self._publish_failure(result)
+            return
+        try:
+            self._camera.fresh_frame()
+        except VlmError as error:  # The camera dropped out while the model ran.
+            self._publish_failure(error)
+            return
+        for answer in result:
+            self._runtime.listener.on_answer(answer, self._scene if answer.ok else None)
+        for name, cached in self._results.items():
+            if cached:
+                watches.by_name[name].mark_run(self._time)
+                watches.by_name[name].publish_result(cached)
+
+    def _publish_failure(self, error: VlmError) -> None:
+        if isinstance(error, CanceledError):
+            return  # The watches stay due, and keep their readings.
+        for watch in self._runtime.watches.due_on(self._camera):
+            if not isinstance(error, DeadlineError):  # After a timeout it stays due, and late.
+                watch.mark_run(self._runtime.clock.now)
+            watch.publish_unknown(str(error))

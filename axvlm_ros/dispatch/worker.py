@@ -1,53 +1,64 @@
-"""The one thread that touches the model."""
+"""Where slow work runs, so that the runtime's own thread never waits for the model."""
 
 import threading
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from axvlm_ros.dispatch.answering import as_vlm_error
 from axvlm_ros.errors import VlmError
 
-_Result = TypeVar('_Result')
-Post = Callable[[Callable[[], object]], None]
+Result = TypeVar('Result')
 
 
-class Worker:
-    """Runs chores in order. `post` carries a call back to the thread that owns everything else.
+class Worker(Protocol):
+    """Runs tasks one at a time, in order. Only tasks use the model.
 
-    All state but the model's lives on that other thread, which is why this package has no locks.
+    All other state belongs to the runtime's thread, which is why this package has no locks.
     """
 
-    def __init__(self, post: Post) -> None:
-        self.post = post
-        self._chores: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+    def run(self, task: Callable[[], Result], on_done: Callable[[Result | VlmError], None]) -> None:
+        """Run `task`, and later call `on_done` with its result or error on the runtime's thread."""
+
+    def post(self, callback: Callable[[], object]) -> None:
+        """From inside a task, have the runtime's thread make a call."""
+
+
+class ThreadWorker(Worker):
+    """The node's worker. `call_soon` hands a callback to the runtime's thread, from any thread."""
+
+    def __init__(self, call_soon: Callable[[Callable[[], object]], None]) -> None:
+        self._call_soon = call_soon
+        self._tasks: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
         # A daemon, so that a model that never returns cannot keep the process alive.
-        self._thread = threading.Thread(target=self._work, name='vlm-worker', daemon=True)
-        self._thread.start()
+        threading.Thread(target=self._work, name='vlm-worker', daemon=True).start()
 
-    def run(self, chore: Callable[[], _Result], then: Callable[[_Result | VlmError], None]) -> None:
-        """Run `chore` on the worker, and post its result or its error to `then`."""
+    def run(self, task: Callable[[], Result], on_done: Callable[[Result | VlmError], None]) -> None:
+        self._tasks.put(partial(self._run_and_report, task, on_done))
 
-        def run_and_report() -> None:
-            try:
-                self.post(partial(then, chore()))
-            except Exception as error:
-                self.post(partial(then, as_vlm_error(error)))
-
-        self._chores.put(run_and_report)
+    def post(self, callback: Callable[[], object]) -> None:
+        self._call_soon(callback)
 
     def wait(self, timeout: float) -> bool:
-        """Whether the chores given so far have ended within `timeout` seconds."""
+        """Whether the tasks given so far have ended within `timeout` seconds."""
         reached = threading.Event()
-        self._chores.put(reached.set)
+        self._tasks.put(reached.set)
         return reached.wait(timeout)
 
     def stop(self) -> None:
-        """End the thread after the chores given so far."""
-        self._chores.put(None)
+        """End the thread after the tasks given so far."""
+        self._tasks.put(None)
 
     def _work(self) -> None:
-        while chore := self._chores.get():
-            chore()
-            del chore  # It may hold frames, and the next one may be long in coming.
+        while task := self._tasks.get():
+            task()
+            del task  # It may hold frames, and the next task may be long in coming.
+
+    def _run_and_report(
+        self, task: Callable[[], Result], on_done: Callable[[Result | VlmError], None]
+    ) -> None:
+        try:
+            self.post(partial(on_done, task()))
+        except Exception as error:
+            self.post(partial(on_done, as_vlm_error(error)))

@@ -8,69 +8,70 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
-from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.dispatch.cameras import Transport
+from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.ros.qos import events
 
 _TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
-_LOOK_PERIOD = 1.0  # Seconds between looks at the graph while frames arrive.
+_GRAPH_PERIOD = 1.0  # Seconds between queries of the ROS graph while frames arrive.
 
-LARGE_FRAMES = (
+_LARGE_FRAMES = (
     'If its frames are large and best effort, make it reliable, or start it with the profile '
     'config/fastdds_large_frames.xml.'
 )
 
 
-class Subscriber:
-    def __init__(self, node: Node, camera: Camera) -> None:
-        self.camera = camera
-        self.received = 0
-        self.lost = 0
-        self.reliable = True
+class Subscriber(Transport):
+    def __init__(self, node: Node, runtime: Runtime, camera_name: str) -> None:
         self._node = node
+        self._runtime = runtime
+        self._camera = runtime.cameras[camera_name]
+        # rclpy remaps the names that it is given, so its calls need the name as it was typed.
+        self._typed_topic = runtime.settings.camera[camera_name].topic
         self._kind: type | None = None
         self._subscription: Any = None
-        self._looked = 0.0
-        self._received_by_then = 0
+        self._last_graph_query = 0.0
+        self._last_received = 0
         try:
-            self._topic = camera.topic  # As typed: rclpy remaps the names that it is given.
-            camera.topic = node.resolve_topic_name(camera.topic)
+            super().__init__(node.resolve_topic_name(self._typed_topic))
         except (NameValidationException, RuntimeError, ValueError) as error:
             raise BadRequestError(
-                f"The parameter 'camera.{camera.name}.topic' is {camera.topic!r}, which is no "
+                f"The parameter 'camera.{camera_name}.topic' is {self._typed_topic!r}, which is no "
                 'topic name. Use letters, digits, underscores and slashes.'
             ) from error
+        self._camera.transport = self
 
-    def follow(self, reliability: str) -> None:
-        """Look at the graph, and subscribe again if the publishers call for it."""
-        flowing, self._received_by_then = self.received > self._received_by_then, self.received
-        if flowing and monotonic() < self._looked + _LOOK_PERIOD:
+    def follow_publishers(self) -> None:
+        """Query the ROS graph, and subscribe again if the publishers call for it."""
+        is_flowing = self._camera.received > self._last_received
+        self._last_received = self._camera.received
+        if is_flowing and monotonic() < self._last_graph_query + _GRAPH_PERIOD:
             return
-        self._looked = monotonic()
-        everyone = self._node.get_publishers_info_by_topic(self._topic)
+        self._last_graph_query = monotonic()
+        everyone = self._node.get_publishers_info_by_topic(self._typed_topic)
         cameras = [each for each in everyone if each.topic_type in _TYPES]
         offered = [_TYPES[each.topic_type] for each in cameras]
-        guess = CompressedImage if self.camera.topic.endswith('/compressed') else Image
+        guess = CompressedImage if self.topic.endswith('/compressed') else Image
         kind = offered[0] if offered and self._kind not in offered else self._kind or guess
         all_reliable = all(c.qos_profile.reliability == ReliabilityPolicy.RELIABLE for c in cameras)
-        reliable = all_reliable if reliability == 'auto' else reliability == 'reliable'
+        setting = self._runtime.settings.camera[self._camera.name].reliability
+        reliable = all_reliable if setting == 'auto' else setting == 'reliable'
         if not self._subscription or (kind, reliable) != (self._kind, self.reliable):
             try:
                 self._subscribe(kind, reliable)
             except RuntimeError as error:  # Another camera still holds the topic's other type.
-                self.camera.advice = f'The node cannot subscribe to it yet: {error}'
+                self.advice = f'The node cannot subscribe to it yet: {error}'
                 return
 
         if not cameras:
             wrong = f'It carries {everyone[0].topic_type}.' if everyone else 'Nothing publishes it.'
-            self.camera.advice = f'{wrong} {self.alternatives()}'
+            self.advice = f'{wrong} {self.alternatives()}'
         elif reliable and not all_reliable:
-            name = f'camera.{self.camera.name}.reliability'
-            self.camera.advice = f'Its publisher is best effort; set {name} to auto.'
+            name = f'camera.{self._camera.name}.reliability'
+            self.advice = f'Its publisher is best effort; set {name} to auto.'
         else:
-            self.camera.advice = (
-                f'Check the camera driver. {"" if reliable else LARGE_FRAMES}'.strip()
-            )
+            self.advice = f'Check the camera driver. {"" if reliable else _LARGE_FRAMES}'.strip()
 
     def alternatives(self) -> str:
         """A sentence that lists the other image topics, but for those named as depth."""
@@ -78,14 +79,14 @@ class Subscriber:
             topic
             for topic, types in sorted(self._node.get_topic_names_and_types())
             if _TYPES.keys() & types
-            and topic != self.camera.topic
+            and topic != self.topic
             and 'depth' not in topic.lower()
             and not topic.endswith('/annotated/compressed')
             and self._node.count_publishers(topic)
         ]
         if not topics:
             return 'No other image topic is published: start a colour camera.'
-        return f'Set camera.{self.camera.name}.topic to one of: {", ".join(topics[:20])}.'
+        return f'Set camera.{self._camera.name}.topic to one of: {", ".join(topics[:20])}.'
 
     def _subscribe(self, kind: type, reliable: bool) -> None:
         self._kind, self.reliable = kind, reliable
@@ -102,15 +103,14 @@ class Subscriber:
             )
             try:
                 self._subscription = self._node.create_subscription(
-                    kind, self._topic, self._receive, qos, event_callbacks=callbacks
+                    kind, self._typed_topic, self._on_frame, qos, event_callbacks=callbacks
                 )
                 break
             except events.UnsupportedEventTypeError:
                 continue
 
-    def _receive(self, message: Any) -> None:
-        self.received += 1
-        self.camera.receive(message)
+    def _on_frame(self, message: Any) -> None:
+        self._runtime.receive(self._camera.name, message)
 
     def _count_loss(self, event: Any) -> None:
         self.lost += event.total_count_change

@@ -57,7 +57,7 @@ def _run(stopping: threading.Event) -> None:
         executor.add_node(node)
         while not stopping.is_set():
             _spin_once(executor)
-        node.stop()
+        node.runtime.cleanup()
         end = monotonic() + _LINGER
         while monotonic() < end:
             _spin_once(executor)

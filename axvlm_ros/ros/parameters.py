@@ -7,9 +7,9 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
 from axvlm_ros.dispatch import Settings
-from axvlm_ros.dispatch.desk import Desk
 from axvlm_ros.dispatch.parameter import Changes
-from axvlm_ros.errors import BadRequestError, VlmError
+from axvlm_ros.dispatch.runtime import Runtime
+from axvlm_ros.errors import VlmError
 
 
 def declare(node: Node) -> Settings:
@@ -32,18 +32,10 @@ def declare(node: Node) -> Settings:
     return settings
 
 
-def change(desk: Desk, parameters: Sequence[Any]) -> Any:
+def change(runtime: Runtime, parameters: Sequence[Any]) -> Any:
     """Apply a change at run time, or say why not."""
-    table = desk.settings.table()
-    values = {each.name: each.value for each in parameters if each.name in table}
     try:
-        for name in values:
-            if table[name][0].changes is Changes.UNLOADED and desk.model.is_configured:
-                raise BadRequestError(
-                    f"'{name}' is read when the model loads. Deactivate and clean up the node, "
-                    'set it, then configure and activate.'
-                )
-        desk.settings = desk.settings.changed(values)
+        runtime.change_settings({each.name: each.value for each in parameters})
     except VlmError as error:
         return SetParametersResult(successful=False, reason=str(error))
     return SetParametersResult(successful=True)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from axvlm_ros import Status
 from axvlm_ros.dispatch import Query, Scene, Settings, answer_all, conversations
-from axvlm_ros.dispatch.sentences import Sentences
+from axvlm_ros.dispatch.sentences import SentenceSplitter
 from axvlm_ros.engine import Roi, Turn
 from axvlm_ros.frames.history import Frame, History
 from test.engine.toy import Mixer, toy
@@ -16,7 +16,7 @@ SPEECH = ['It is 3.5 m away.', 'Dr. Who asked "why?"', '1. A door', '门开着�
 
 @given(cut=st.integers(1, 12))
 def test_sentences_are_the_same_however_the_text_is_cut(cut):
-    text, sentences, said = '{} {}\n{}\n{}{}'.format(*SPEECH), Sentences(), []
+    text, sentences, said = '{} {}\n{}\n{}{}'.format(*SPEECH), SentenceSplitter(), []
     for start in range(0, len(text), cut):
         said += sentences.push(text[start : start + cut])
     assert said + sentences.flush() == SPEECH

@@ -1,21 +1,26 @@
-"""The topics that the node speaks on."""
+"""The topics that the node publishes."""
 
 import logging
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from axvlm_interfaces import msg
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Bool, Float32, String
 
 from axvlm_ros import frames
 from axvlm_ros.dispatch import Scene
+from axvlm_ros.dispatch.health import Health
+from axvlm_ros.dispatch.listener import Listener
+from axvlm_ros.dispatch.watch import Reading
 from axvlm_ros.dispatch.worker import Worker
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import VlmError
 from axvlm_ros.ros.annotation import annotate
+from axvlm_ros.ros.diagnostics import to_diagnostics
 from axvlm_ros.ros.messages import to_header, to_message
 from axvlm_ros.ros.qos import LATCHED, publisher
 from axvlm_ros.ros.text import sendable
@@ -23,9 +28,12 @@ from axvlm_ros.ros.text import sendable
 logger = logging.getLogger(__name__)
 
 
-class Topics:
+class Publishers(Listener):
     def __init__(self, node: Node, worker: Worker, watches: Iterable[str]) -> None:
+        self._node = node
         self._worker = worker
+        self._ready = publisher(node, Bool, '~/ready', LATCHED)
+        self._diagnostics = publisher(node, DiagnosticArray, '/diagnostics', 10)
         self._answer = publisher(node, msg.Answer, '~/answer', 100)
         self._description = publisher(node, String, '~/description', 10)
         self._sentence = publisher(node, String, '~/sentence', 100)
@@ -38,27 +46,34 @@ class Topics:
             for name in watches
         }
 
-    def answer(self, answer: Answer, scene: Scene | None) -> None:
+    def on_answer(self, answer: Answer, scene: Scene | None) -> None:
         self._answer.publish(to_message(answer))
         if scene and self._annotated.get_subscription_count():
             self._worker.run(
                 lambda: annotate(frames.decode(scene.messages[-1]), answer),
-                partial(self._show, answer),
+                partial(self._publish_annotated, answer),
             )
 
-    def description(self, text: str) -> None:
+    def on_description(self, text: str) -> None:
         self._description.publish(String(data=sendable(text)))
 
-    def sentence(self, text: str) -> None:
+    def on_sentence(self, text: str) -> None:
         self._sentence.publish(String(data=sendable(text)))
 
-    def watch(self, name: str, state: bool | None, probability: float) -> None:
-        states, probabilities = self._watches[name]
-        if state is not None:
-            states.publish(Bool(data=state))
-        probabilities.publish(Float32(data=probability))
+    def on_reading(self, watch: str, reading: Reading) -> None:
+        states, probabilities = self._watches[watch]
+        if reading.state is not None:
+            states.publish(Bool(data=reading.state))
+        probabilities.publish(Float32(data=reading.probability))
 
-    def _show(self, answer: Answer, jpeg: bytes | VlmError) -> None:
+    def on_ready(self, ready: bool) -> None:
+        self._ready.publish(Bool(data=ready))
+
+    def on_health(self, report: Mapping[str, Health]) -> None:
+        if self._diagnostics.get_subscription_count():
+            self._diagnostics.publish(to_diagnostics(self._node, report))
+
+    def _publish_annotated(self, answer: Answer, jpeg: bytes | VlmError) -> None:
         if isinstance(jpeg, VlmError):
             logger.warning('The frame was not annotated. %s', jpeg)
             return

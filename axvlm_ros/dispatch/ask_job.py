@@ -1,0 +1,135 @@
+"""A request on its way to its answer. The methods are in the order in which they run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from axvlm_ros.dispatch.answering import answer_all
+from axvlm_ros.dispatch.conversations import Conversation
+from axvlm_ros.dispatch.listener import Requester
+from axvlm_ros.dispatch.query import Query
+from axvlm_ros.dispatch.scene import Scene
+from axvlm_ros.dispatch.scheduler import Job
+from axvlm_ros.dispatch.sentences import SentenceSplitter
+from axvlm_ros.engine import Answer, Turn, Vlm
+from axvlm_ros.engine.request import MAX_QUESTION_LENGTH
+from axvlm_ros.errors import BusyError, VlmError
+from axvlm_ros.frames.history import Frame
+from axvlm_ros.frames.pixels import check_size
+
+if TYPE_CHECKING:
+    from axvlm_ros.dispatch.runtime import Runtime
+
+
+class AskJob(Job):
+    """A client's question, a caption, or a bag test's questions about one frame.
+
+    The first query picks the frames, the conversation and the timeout. Text is streamed only
+    when it is the only query.
+    """
+
+    # Set by `prepare`.
+    _scene: Scene
+    _history: Sequence[Turn]
+
+    def __init__(
+        self, runtime: 'Runtime', queries: Sequence[Query], requester: Requester, background: bool
+    ) -> None:
+        self._runtime = runtime
+        self._queries = queries
+        self._first = queries[0]
+        self._requester = requester
+        self._settings = runtime.settings
+        self._conversations = runtime.conversations
+        self._camera_name = ''
+        self._pinned_frames: list[Frame] | None = None
+        self._started: float | None = None
+        self._conversation: Conversation | None = None
+        self._sentences = SentenceSplitter()
+        timeout = self._first.timeout or self._settings.timeout
+        super().__init__(runtime.clock.steady(), timeout, background)
+
+    def admit(self) -> None:
+        """Raise every error that can be known before the job's turn."""
+        runtime, first = self._runtime, self._first
+        for query in self._queries:
+            query.check(self._settings)
+        for image in first.images:
+            check_size(image.width, image.height)
+        uses_camera = not first.images and not runtime.conversations.get(first.conversation)
+        if uses_camera:
+            self._camera_name = runtime.camera(first.camera).name
+        runtime.ready_model()
+        if uses_camera:
+            frames = runtime.camera(first.camera).pick(first)
+            # A frame asked for by stamp may be gone by its turn; any other is best picked then.
+            self._pinned_frames = frames if first.stamp else None
+        if not self.background and runtime.scheduler.waiting >= self._settings.queue_size:
+            raise BusyError(
+                f'{runtime.scheduler.waiting} requests are waiting. Ask later, or raise queue_size.'
+            )
+
+    def prepare(self) -> None:
+        clock = self._runtime.clock
+        self._started = clock.steady()
+        self._conversations = self._runtime.conversations
+        earlier = self._conversations.get(self._first.conversation)
+        self._conversation = earlier or Conversation(self._pick_scene(), clock.now)
+        self._scene = self._conversation.scene_at(clock.now)
+        self._history = self._conversation.turns
+
+    def _pick_scene(self) -> Scene:
+        if self._first.images:
+            return Scene(self._first.images, roi=self._first.roi)
+        return self._runtime.camera(self._first.camera).scene(self._first, self._pinned_frames)
+
+    def run(self, vlm: Vlm) -> list[Answer]:
+        wants_pieces = self._requester.wants_pieces or self._first.is_free_text
+        return answer_all(
+            vlm,
+            self._scene,
+            self._queries,
+            self._settings,
+            cancel=self.cancel,
+            history=self._history,
+            on_piece=self._post_piece if wants_pieces and len(self._queries) == 1 else None,
+        )
+
+    def _post_piece(self, piece: str) -> None:
+        self._runtime.worker.post(partial(self._publish_piece, piece))
+
+    def _publish_piece(self, piece: str) -> None:
+        if self.finished is not None:
+            return
+        self._requester.on_piece(piece)
+        if self._first.is_free_text:
+            for sentence in self._sentences.push(piece):
+                self._runtime.listener.on_sentence(sentence)
+
+    def publish(self, result: list[Answer] | VlmError) -> None:
+        started = self._runtime.clock.steady() if self._started is None else self._started
+        if isinstance(result, VlmError):
+            result = [self._failure(query, result) for query in self._queries]
+        for query, answer in zip(self._queries, result, strict=True):
+            answer.usage.queue_time = started - self.created
+            try:
+                self._publish_answer(query, answer)
+            finally:
+                self._requester.on_answer(answer)
+
+    def _failure(self, query: Query, error: VlmError) -> Answer:
+        question = query.asked(self._settings)[:MAX_QUESTION_LENGTH]
+        answer = Answer.failed(error, question, self._camera_name)
+        return replace(answer, header=self._scene.header) if self._conversation else answer
+
+    def _publish_answer(self, query: Query, answer: Answer) -> None:
+        listener = self._runtime.listener
+        if answer.ok and self._conversation and query.conversation:
+            turn = Turn(query.request(self._settings).wording, answer.text)
+            self._conversations.extend(query.conversation, self._conversation, turn)
+        if answer.ok and query.is_free_text:
+            for sentence in self._sentences.flush():
+                listener.on_sentence(sentence)
+            listener.on_description(answer.text)
+        listener.on_answer(answer, self._scene if answer.ok else None)

@@ -1,0 +1,126 @@
+"""What is wrong with the model, each camera, the queue, each watch and the clock."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from axvlm_ros import frames
+from axvlm_ros.backends.server import without_secrets
+from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.dispatch.watch import Watch
+from axvlm_ros.errors import BadFrameError, NotReadyError, VlmError
+
+if TYPE_CHECKING:
+    from axvlm_ros.dispatch.runtime import Runtime
+
+PERIOD = 1.0
+STUCK_AFTER = 5.0
+LATE_AFTER = 5.0
+_LOSS_TOLERATED = 0.1
+_LAYOUT = ('encoding', 'format', 'width', 'height', 'step')
+
+
+class Level(Enum):
+    """The levels of `diagnostic_msgs/DiagnosticStatus`."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+class Health(NamedTuple):
+    level: Level
+    message: str
+    values: Mapping[str, object] = {}
+
+
+class HealthMonitor:
+    """Tells the runtime's listener of each part's health, every `PERIOD` of steady time."""
+
+    def __init__(self, runtime: 'Runtime') -> None:
+        self._runtime = runtime
+        self._last_report = runtime.clock.steady()
+        self._last_counts = dict.fromkeys(runtime.cameras, (0, 0))
+        self._decodable_layouts: dict[str, list[object]] = {}
+
+    def tick(self) -> None:
+        runtime = self._runtime
+        elapsed = runtime.clock.steady() - self._last_report
+        if elapsed < PERIOD:
+            return
+        self._last_report += elapsed
+        report = {
+            'model': self._model(),
+            **{f'camera {name}': self._camera(c, elapsed) for name, c in runtime.cameras.items()},
+            'queue': self._queue(),
+            **{f'watch {name}': self._watch(w) for name, w in runtime.watches.by_name.items()},
+        }
+        if runtime.clock.is_missing:
+            message = 'use_sim_time is set, but nothing publishes /clock. Play with --clock.'
+            report['clock'] = Health(Level.WARN, message)
+        runtime.listener.on_health(report)
+
+    def _model(self) -> Health:
+        values = {'model': without_secrets(self._runtime.settings.model)}
+        if (stuck := self._runtime.scheduler.seconds_stuck) > STUCK_AFTER:
+            message = f'The model is stuck: it was told to stop {stuck:.0f} s ago.'
+            return Health(Level.ERROR, f'{message} Restart the node.', values)
+        try:
+            return Health(Level.OK, 'Ready.', {**self._runtime.ready_model().facts, **values})
+        except NotReadyError as error:
+            return Health(Level.WARN, str(error), values)
+        except VlmError as error:
+            return Health(Level.ERROR, str(error), values)
+
+    def _camera(self, camera: Camera, elapsed: float) -> Health:
+        transport = camera.transport
+        received_before, lost_before = self._last_counts[camera.name]
+        self._last_counts[camera.name] = camera.received, transport.lost
+        received, lost = camera.received - received_before, transport.lost - lost_before
+        values = {
+            'topic': transport.topic,
+            'reliability': 'reliable' if transport.reliable else 'best_effort',
+            'rate': f'{received / elapsed:.1f} Hz',
+            'frames received': camera.received,
+            'frames lost': transport.lost,
+        }
+        try:
+            message = camera.fresh_frame().message
+            self._check_decodable(camera, message)
+        except BadFrameError as error:
+            return Health(Level.ERROR, f'{camera}: {error} {transport.alternatives()}', values)
+        except VlmError as error:
+            return Health(Level.ERROR, str(error), values)
+        if lost > _LOSS_TOLERATED * (received + lost):
+            loss = f'{camera} lost {lost} of {received + lost} frames.'
+            return Health(Level.WARN, f'{loss} {transport.advice}', values)
+        if caveat := frames.caveat(message):
+            return Health(Level.WARN, f'{camera}: {caveat}', values)
+        return Health(Level.OK, 'Receiving frames.', values)
+
+    def _check_decodable(self, camera: Camera, message: Any) -> None:
+        """Decoding is slow, so a frame is tried only when its layout is new."""
+        layout = [getattr(message, name, None) for name in _LAYOUT]
+        layout += [frames.kind_of(message), hasattr(message, 'step') and len(message.data)]
+        if layout != self._decodable_layouts.get(camera.name):
+            frames.decode(message)
+            self._decodable_layouts[camera.name] = layout
+
+    def _queue(self) -> Health:
+        waiting, size = self._runtime.scheduler.waiting, self._runtime.settings.queue_size
+        values = {'waiting': waiting, 'queue_size': size}
+        if waiting >= size:
+            message = 'The queue is full. Ask less often, or raise queue_size.'
+            return Health(Level.WARN, message, values)
+        return Health(Level.OK, f'{waiting} waiting.', values)
+
+    def _watch(self, watch: Watch) -> Health:
+        reading = watch.reading
+        values = {'state': watch.state, 'probability': f'{reading.probability:.3f}'}
+        if reading.problem:
+            level = Level.ERROR if reading.state is None else Level.WARN
+            return Health(level, reading.problem, values)
+        if (late := watch.seconds_late) > LATE_AFTER:
+            message = f'Its reading is {late:.0f} s late. Ask less often, or raise caption_period.'
+            return Health(Level.WARN, message, values)
+        return Health(Level.OK, 'Watching.', values)

@@ -1,0 +1,94 @@
+"""The runtime's one model: empty, loading, loaded or failed."""
+
+import ctypes
+import gc
+import logging
+from functools import partial
+
+from axvlm_ros.dispatch.clock import Clock
+from axvlm_ros.dispatch.settings import Settings
+from axvlm_ros.dispatch.worker import Worker
+from axvlm_ros.engine import Cancel, Vlm
+from axvlm_ros.errors import ModelError, NotReadyError, VlmError
+from axvlm_ros.loading import load
+
+logger = logging.getLogger(__name__)
+
+
+class ModelSlot:
+    """Loads and frees the model on the worker, and reports its state on the runtime's thread."""
+
+    def __init__(self, clock: Clock, worker: Worker) -> None:
+        self._clock = clock
+        self._worker = worker
+        self._owned: Vlm | None = None  # Only the worker touches this reference.
+        self._result: Vlm | VlmError | None = None
+        self._cancel_load: Cancel | None = None
+        self._load_started = 0.0
+
+    @property
+    def is_configured(self) -> bool:
+        """Whether the model is loading, is loaded, or failed to load."""
+        return self._cancel_load is not None
+
+    @property
+    def is_loaded(self) -> bool:
+        return isinstance(self._result, Vlm)
+
+    def get(self) -> Vlm:
+        """The loaded model. Otherwise, raise the error that a request should get."""
+        if not self.is_configured:
+            raise NotReadyError('No model is loaded. Configure and activate the node.')
+        if self._result is None:
+            raise NotReadyError(
+                f'The model has been loading for {self._seconds_loading():.0f} s. Ask again soon.'
+            )
+        if isinstance(self._result, VlmError):
+            raise ModelError(f'The model did not load. {self._result}')
+        return self._result
+
+    def load(self, settings: Settings) -> None:
+        """Start to load the model, and return."""
+        self._cancel_load = cancel = Cancel()
+        self._load_started = self._clock.steady()
+        self._worker.run(partial(self._load, settings, cancel), partial(self._on_loaded, cancel))
+
+    def borrow(self, vlm: Vlm) -> None:
+        """Use a model that is loaded already. Its owner closes it."""
+        self._cancel_load, self._result = Cancel(), vlm
+
+    def unload(self) -> None:
+        """Stop a load that is under way; free the model once the worker is done with it."""
+        if self._cancel_load:
+            self._cancel_load.set()
+            self._cancel_load = self._result = None
+            self._worker.run(self._free, self._on_freed)
+
+    def _seconds_loading(self) -> float:
+        return self._clock.steady() - self._load_started
+
+    def _load(self, settings: Settings, cancel: Cancel) -> Vlm:
+        self._owned = load(settings.model, cancel=cancel, **settings.options)
+        return self._owned
+
+    def _on_loaded(self, cancel: Cancel, result: Vlm | VlmError) -> None:
+        if cancel.is_set:
+            return
+        self._result = result
+        if isinstance(result, VlmError):
+            logger.error('The model did not load. %s', result)
+        else:
+            logger.info('The model is ready, after %.1f s.', self._seconds_loading())
+
+    def _free(self) -> None:
+        if self._owned:
+            self._owned.close()
+        self._owned = None
+        gc.collect()
+        if trim := getattr(ctypes.CDLL(None), 'malloc_trim', None):  # glibc keeps freed pages.
+            trim(0)
+
+    @staticmethod
+    def _on_freed(error: VlmError | None) -> None:
+        if error:
+            logger.error('The model was not freed. %s', error)

@@ -1,0 +1,175 @@
+"""The robot's whole behaviour. The node drives it from DDS, and a bag test from a recording."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from axvlm_ros.dispatch.answering import as_vlm_error
+from axvlm_ros.dispatch.ask_job import AskJob
+from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.dispatch.captions import Captions
+from axvlm_ros.dispatch.clock import Clock
+from axvlm_ros.dispatch.conversations import Conversations
+from axvlm_ros.dispatch.health import HealthMonitor
+from axvlm_ros.dispatch.listener import Listener, Requester
+from axvlm_ros.dispatch.model_slot import ModelSlot
+from axvlm_ros.dispatch.parameter import Changes
+from axvlm_ros.dispatch.query import Query
+from axvlm_ros.dispatch.scheduler import Job, Scheduler
+from axvlm_ros.dispatch.settings import Settings
+from axvlm_ros.dispatch.watches import Watches
+from axvlm_ros.dispatch.worker import Worker
+from axvlm_ros.engine import Answer, Vlm
+from axvlm_ros.errors import BadRequestError, CanceledError, NotReadyError, VlmError
+
+TICK = 0.1
+"""Seconds of steady time between calls of `Runtime.tick`."""
+
+
+class Runtime:
+    """Takes frames, requests and ticks, and tells its listener of answers, readings and health.
+
+    It has no thread or clock of its own. Call every method from one thread: the one that the
+    worker reports back to. No method waits for the model.
+    """
+
+    def __init__(
+        self, settings: Settings, clock: Clock, worker: Worker, listener: Listener
+    ) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.worker = worker
+        self.listener = listener
+        self.model = ModelSlot(clock, worker)
+        self.scheduler = Scheduler(clock)
+        self.cameras = {name: Camera(name, settings, clock) for name in settings.cameras}
+        self.conversations = Conversations()
+        self.watches = Watches(self)
+        self._captions = Captions(self)
+        self._health = HealthMonitor(self)
+        self._is_active = False
+        self._was_ready: bool | None = None
+
+    # A request's life: admit, schedule, run, publish.
+
+    def ask(
+        self,
+        queries: Sequence[Query],
+        requester: Requester | None = None,
+        *,
+        background: bool = False,
+    ) -> AskJob:
+        """Take a request: one query, or several about the same frames. Each gets one answer."""
+        self._update_clock()
+        job = AskJob(self, queries, requester or Requester(), background)
+        try:
+            job.admit()
+        except Exception as error:
+            self.scheduler.stop(job, as_vlm_error(error))
+        else:
+            self.scheduler.submit(job)
+            self._run_next_job()
+        return job
+
+    def _run_next_job(self) -> None:
+        while job := self.scheduler.start_next():
+            try:
+                vlm = self.ready_model()
+                job.prepare()
+            except Exception as error:
+                self.scheduler.complete(as_vlm_error(error))
+            else:
+                self.worker.run(partial(job.run, vlm), self._on_job_done)
+
+    def _on_job_done(self, result: list[Answer] | VlmError) -> None:
+        self._update_clock()
+        try:
+            self.scheduler.complete(result)  # Calls the job's `publish`.
+        finally:
+            self.scheduler.expire()
+            self._run_next_job()
+
+    def cancel(self, job: Job) -> None:
+        self.scheduler.stop(job, CanceledError('The client canceled the request.'))
+
+    # Frames and time.
+
+    def receive(self, camera: str, message: Any) -> None:
+        """Take an Image or CompressedImage from the camera of that name."""
+        self._update_clock()
+        self.cameras[camera].add(message)
+
+    def tick(self) -> None:
+        """Do what is due: deadlines, watches, captions and health. Call it every `TICK`."""
+        self._update_clock()
+        self.scheduler.expire()
+        self.watches.tick()
+        self._captions.tick()
+        self._run_next_job()
+        self._announce_readiness()
+        self._health.tick()
+
+    def _update_clock(self) -> None:
+        has_jumped = self.clock.update()
+        if has_jumped:
+            self._forget_the_past()
+
+    def _forget_the_past(self) -> None:
+        self.conversations = Conversations()  # An answer under way goes into the old ones.
+        for camera in self.cameras.values():
+            camera.history.clear()
+        self.watches.reset()
+        self._captions.reset()
+
+    # Lifecycle and settings.
+
+    def configure(self) -> None:
+        """Start to load the model. Requests get NOT_READY until it has loaded."""
+        self.model.load(self.settings)
+
+    def activate(self) -> None:
+        self._is_active = True
+        self._announce_readiness()
+
+    def deactivate(self) -> None:
+        """Cancel every request, and turn the watches unknown."""
+        self._is_active = False
+        self._announce_readiness()
+        self.scheduler.stop_all(CanceledError('The node stopped before it had answered.'))
+        self.watches.tick()
+
+    def cleanup(self) -> None:
+        """Deactivate, drop every frame, and start to free the model."""
+        self.deactivate()
+        self.model.unload()
+        self._forget_the_past()
+
+    def change_settings(self, values: Mapping[str, Any]) -> None:
+        """Apply new values by parameter name: all of them, or none if one is refused."""
+        table = self.settings.table()
+        for name in values.keys() & table.keys():
+            if table[name][0].changes is Changes.UNLOADED and self.model.is_configured:
+                raise BadRequestError(
+                    f"'{name}' is read when the model loads. Deactivate and clean up the node, "
+                    'set it, then configure and activate.'
+                )
+        self.settings = self.settings.changed(values)
+        for camera in self.cameras.values():
+            camera.settings = self.settings
+
+    def ready_model(self) -> Vlm:
+        """The model, if it is loaded and the runtime is active. Otherwise raise the reason."""
+        vlm = self.model.get()
+        if not self._is_active:
+            raise NotReadyError('The node is inactive. Activate it.')
+        return vlm
+
+    def camera(self, name: str) -> Camera:
+        """The camera that a request or a watch names; '' is the first."""
+        return self.cameras[self.settings.camera_name(name)]
+
+    def _announce_readiness(self) -> None:
+        ready = self._is_active and self.model.is_loaded
+        if ready != self._was_ready:
+            self._was_ready = ready
+            self.listener.on_ready(ready)
