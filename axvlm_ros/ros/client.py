@@ -1,21 +1,23 @@
-"""A blocking client of a running node, for the demo and for live tests."""
+"""A blocking client of a running node, for `vlm_wait`, the demo and live tests."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from time import monotonic
 from typing import Any
 
 import rclpy
 from axvlm_interfaces.srv import Ask
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import Image
+from std_msgs.msg import Bool
 
 from axvlm_ros.engine import Answer
-from axvlm_ros.errors import DeadlineError, ModelError, Status
+from axvlm_ros.errors import DeadlineError, ModelError
+from axvlm_ros.ros.diagnostics import status_name
 from axvlm_ros.ros.messages import to_answer
-from axvlm_ros.ros.qos import DEEP
+from axvlm_ros.ros.qos import DEEP, LATCHED
 
 
 class Client:
@@ -25,6 +27,7 @@ class Client:
         self.node = node
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
+        self._server = server
         self._check = check
         self._ask = node.create_client(Ask, f'{server}/ask', qos_profile=DEEP)
 
@@ -57,13 +60,56 @@ class Client:
         return to_answer(self.call(self._ask, Ask.Request(**fields), wait).answer)
 
     def wait_until_ready(self) -> None:
-        """Return when the model has loaded, however long that takes; raise if it fails to."""
-        # Too short of data to decode, so it costs the model nothing.
-        probe = Image(width=1, height=1, encoding='rgb8')
-        while (answer := self.ask(images=[probe])).status is Status.NOT_READY:
-            self.pause(0.1)
-        if answer.status is Status.MODEL_ERROR:
-            raise ModelError(answer.error)
+        """Return when `~/ready` is true, however long that takes; raise if the model fails."""
+        with closing(_Readiness(self.node, self._server)) as readiness:
+            while not readiness.check():
+                # This gives up on a node that never appears, or has gone.
+                self.wait_for(self._ask.service_is_ready, f'the service {self._ask.srv_name}')
+                self._check()
+                self._executor.spin_once(timeout_sec=0.1)
+
+
+class _Readiness:
+    """Follows a node's `~/ready`, and its diagnostics, which alone tell of a load that failed."""
+
+    def __init__(self, node: Any, server: str) -> None:
+        self._node = node
+        self._server = node.resolve_topic_name(server)
+        self._is_ready = False
+        self._error = ''
+        self._ready = node.create_subscription(Bool, f'{server}/ready', self._on_ready, LATCHED)
+        self._diagnostics: Any = None
+
+    def check(self) -> bool:
+        """Whether the node is ready. Raise if its model has failed."""
+        if self._error and not self._is_ready:
+            raise ModelError(self._error)
+        if not self._diagnostics and (topic := self._find_diagnostics()):
+            self._diagnostics = self._node.create_subscription(
+                DiagnosticArray, topic, self._on_diagnostics, 10
+            )
+        return self._is_ready
+
+    def close(self) -> None:
+        for subscription in filter(None, (self._ready, self._diagnostics)):
+            self._node.destroy_subscription(subscription)
+
+    def _find_diagnostics(self) -> str | None:
+        """From the ROS graph, as robots often remap /diagnostics into their namespace."""
+        namespace, _, name = self._server.rpartition('/')
+        if (name, namespace or '/') not in self._node.get_node_names_and_namespaces():
+            return None
+        topics = self._node.get_publisher_names_and_types_by_node(name, namespace or '/')
+        kind = 'diagnostic_msgs/msg/DiagnosticArray'
+        return next((topic for topic, kinds in topics if kind in kinds), None)
+
+    def _on_ready(self, message: Any) -> None:
+        self._is_ready = message.data
+
+    def _on_diagnostics(self, array: Any) -> None:
+        for status in array.status:
+            if status.name == status_name(self._server, 'model') and status.level == status.ERROR:
+                self._error = status.message
 
 
 @contextmanager

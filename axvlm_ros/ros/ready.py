@@ -1,4 +1,4 @@
-"""`vlm_wait [NODE]` ends once that node's model has loaded, for launch files to wait on."""
+"""`vlm_wait [NODE]` ends once that node's `~/ready` is true, for launch files to wait on."""
 
 import sys
 
