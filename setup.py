@@ -73,7 +73,7 @@ setup(
         'console_scripts': [
             'axvlm = axvlm_ros.cli.main:main',
             'vlm_node = axvlm_ros.ros.main:main',
-            'vlm_wait = axvlm_ros.ros.ready:main',
+            'vlm_wait = axvlm_ros.ros.tools.wait:main',
         ]
     },
 )

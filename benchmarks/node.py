@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from axvlm_ros import Status
 from axvlm_ros.errors import DeadlineError
-from axvlm_ros.ros.processes import running
+from axvlm_ros.ros.tools.processes import running
 from test.conftest import SMALL_MODEL
 from test.pictures import CAT
 from test.ros.robot import ENDLESS, QUICK, image, start_robot

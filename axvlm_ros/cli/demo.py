@@ -16,10 +16,10 @@ from axvlm_ros.extras import needs
 from axvlm_ros.loading import find_folder, is_url
 from axvlm_ros.replay import frame_at, is_bag
 from axvlm_ros.ros import require_ros
-from axvlm_ros.ros.processes import isolate, running, running_node
+from axvlm_ros.ros.tools.processes import isolate, running, running_node
 
 if TYPE_CHECKING:
-    from axvlm_ros.ros.client import Client
+    from axvlm_ros.ros.tools.client import Client
 
 _QUESTIONS: list[dict[str, Any]] = [
     {'question': 'What is in front of me?'},
@@ -38,7 +38,7 @@ def demo(
 ) -> None:
     """Start a camera and the node on this host only, ask a few questions, and exit."""
     require_ros()
-    from axvlm_ros.ros.client import connect
+    from axvlm_ros.ros.tools.client import connect
 
     settings = read_settings(model, None)
     source = source or _photo()

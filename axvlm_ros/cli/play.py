@@ -36,7 +36,7 @@ def play(
 ) -> None:
     """Publish a bag's cameras, a video or pictures."""
     require_ros()
-    from axvlm_ros.ros import player
+    from axvlm_ros.ros.tools import player
 
     with suppress(KeyboardInterrupt), open_footage(sources, topic, hold) as footage:
         player.play(footage, rate=rate, clock=clock, loop=loop, wait=wait)

@@ -45,7 +45,7 @@ def test(
         run = CheckRun(specs, settings, cleanup)
         if live:
             require_ros()
-            from axvlm_ros.ros.live import answer_live
+            from axvlm_ros.ros.tools.live import answer_live
 
             answerer = partial(answer_live, run.views)
         with progress_bar(len(run)) as advance:

@@ -18,9 +18,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
 
 from axvlm_ros import Status
-from axvlm_ros.ros.client import connect
-from axvlm_ros.ros.processes import isolate, running_node
 from axvlm_ros.ros.qos import DEEP
+from axvlm_ros.ros.tools.client import connect
+from axvlm_ros.ros.tools.processes import isolate, running_node
 from test.conftest import SMALL_MODEL
 
 # Real weights, but too small a picture to see much in: for tests that don't mind what it says.

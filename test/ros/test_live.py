@@ -14,7 +14,7 @@ from axvlm_ros.errors import ModelError
 from axvlm_ros.replay.checking import CheckRun
 from axvlm_ros.replay.looks import answer_here
 from axvlm_ros.replay.spec import read_spec
-from axvlm_ros.ros.live import answer_live
+from axvlm_ros.ros.tools.live import answer_live
 from test.conftest import SMALL_MODEL
 from test.pictures import CAT, COFFEE
 from test.replay.commands import axvlm, check_spot, write_tour

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from axvlm_ros import Status
-from axvlm_ros.ros.processes import isolate
+from axvlm_ros.ros.tools.processes import isolate
 from test.conftest import SMALL_MODEL
 from test.pictures import CAT, RED, plain
 from test.ros.robot import ENDLESS, QUICK, image, start_robot

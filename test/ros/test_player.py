@@ -13,8 +13,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
 from axvlm_ros.frames import decode
-from axvlm_ros.ros.client import connect
-from axvlm_ros.ros.processes import isolate, running
+from axvlm_ros.ros.tools.client import connect
+from axvlm_ros.ros.tools.processes import isolate, running
 from test.pictures import CAT
 from test.replay.recordings import ROS1, START, drive, numbered, write_mcap, write_ros1
 

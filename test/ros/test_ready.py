@@ -4,8 +4,8 @@ from unittest import mock
 
 import pytest
 
-from axvlm_ros.ros.processes import isolate
-from axvlm_ros.ros.ready import main
+from axvlm_ros.ros.tools.processes import isolate
+from axvlm_ros.ros.tools.wait import main
 
 
 def test_what_is_no_nodes_name_gets_the_usage(monkeypatch):

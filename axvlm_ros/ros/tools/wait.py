@@ -6,7 +6,7 @@ from rclpy.exceptions import InvalidServiceNameException
 from rclpy.utilities import remove_ros_args
 
 from axvlm_ros.errors import VlmError
-from axvlm_ros.ros.client import connect
+from axvlm_ros.ros.tools.client import connect
 
 
 def main() -> None:

@@ -13,9 +13,9 @@ from axvlm_ros.errors import BadFrameError, DeadlineError, Status
 from axvlm_ros.replay.bags.storage import COMPRESSED_IMAGE
 from axvlm_ros.replay.looks import Look
 from axvlm_ros.replay.views import View
-from axvlm_ros.ros.client import Client, connect
-from axvlm_ros.ros.player import MESSAGE_TYPES
-from axvlm_ros.ros.processes import isolate, running_node
+from axvlm_ros.ros.tools.client import Client, connect
+from axvlm_ros.ros.tools.player import MESSAGE_TYPES
+from axvlm_ros.ros.tools.processes import isolate, running_node
 
 _HOUR = 3600.0
 _TRIES = 40
