@@ -54,6 +54,7 @@ setup(
         'ml_dtypes>=0.3',
         'tokenizers>=0.20,<1',
         'huggingface_hub>=0.30',
+        'httpx2>=2.14,<3',
         'llguidance>=1.0',
         'jsonschema>=4.18',
         'pyyaml>=5.4',

@@ -2,73 +2,53 @@
 
 import os
 import re
-from base64 import b64encode
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+import httpx2
 
 from axvlm_ros.errors import BadRequestError
 
 KEY_VARIABLE = 'AXVLM_API_KEY'
 
+_DEFAULT_PORTS = {'http': 80, 'https': 443}
 _MAX_QUOTED_LENGTH = 400
 _SHORTEST_QUERY_SECRET = 8  # Hiding the 1 of ?version=1 would garble every message.
-_URL_PUNCTUATION = "/%:@!$&'()*+,;=?"
-
-
-def without_secrets(model: str) -> str:
-    """A URL without its credentials and query; any other value as it is."""
-    parts = re.match(r'\s*(https?://)(?:.*@)?([^?#]*)', model, re.IGNORECASE | re.DOTALL)
-    return parts[1] + parts[2] if parts else model
 
 
 @dataclass(frozen=True)
 class Address:
     """The root of a server's API. As a string, it is a URL that is safe to show."""
 
-    secure: bool
-    host: str
-    port: int
     path: str
-    query: str = field(repr=False)
+    """Percent-encoded, with no slash at its end."""
+    base_url: httpx2.URL = field(repr=False)
+    """The scheme, host, port and query of every request."""
     authorization: str = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
 
     @classmethod
-    def parse(cls, url: str) -> 'Address':
+    def parse(cls, text: str) -> 'Address':
         """Credentials in the URL are meant for this very server, so they win over the key."""
-        try:
-            parts = urlsplit(url)
-            secure = parts.scheme == 'https'
-            host = (parts.hostname or '').encode('idna').decode()
-            port = parts.port or (443 if secure else 80)
-            path, query = (quote(text, _URL_PUNCTUATION) for text in (parts.path, parts.query))
-            user, password = unquote(parts.username or ''), unquote(parts.password or '')
-            basic = b64encode(f'{user}:{password}'.encode()).decode() if user or password else ''
-        except ValueError:  # Its text may quote the password.
-            raise _malformed() from None
-        # An @ after the host is the end of a password that has a bare / or # in it.
-        if not re.fullmatch(r'[\w.:%-]+', host) or '@' in path + query + parts.fragment:
-            raise _malformed()
-        key = _api_key()
-        in_query = [value for _, value in parse_qsl(query) if len(value) >= _SHORTEST_QUERY_SECRET]
-        secrets = {key, basic, password or user, parts.password or '', *in_query} - {''}
+        url, key = _parse_url(text), _api_key()
+        basic = _basic_authorization(url) if url.username or url.password else ''
+        in_query = [v for _, v in url.params.multi_items() if len(v) >= _SHORTEST_QUERY_SECRET]
+        encoded_password = url.userinfo.decode().partition(':')[2]
+        in_userinfo = basic.removeprefix('Basic '), url.password or url.username, encoded_password
+        path = url.raw_path.decode().partition('?')[0]
         return cls(
-            secure=secure,
-            host=host,
-            port=port,
             path=path.rstrip('/').removesuffix('/chat/completions'),
-            query=query,
-            authorization=f'Basic {basic}' if basic else key and f'Bearer {key}',
-            secrets=tuple(sorted(secrets, key=len, reverse=True)),
+            base_url=url.copy_with(userinfo=b'', query=url.query or None, fragment=None),
+            authorization=basic or (key and f'Bearer {key}'),
+            secrets=tuple(sorted({key, *in_userinfo, *in_query} - {''}, key=len, reverse=True)),
         )
 
     def __str__(self) -> str:
-        host = f'[{self.host}]' if ':' in self.host else self.host
-        return f'{"https" if self.secure else "http"}://{host}:{self.port}{self.path}'
+        url = self.base_url
+        default_port = '' if url.port else f':{_DEFAULT_PORTS[url.scheme]}'
+        return f'{url.scheme}://{url.netloc.decode()}{default_port}{self.path}'
 
-    def target(self, route: str) -> str:
-        """What follows the method in a request for `route`."""
-        return f'{self.path}/{route}?{self.query}'.removesuffix('?')
+    def url(self, route: str) -> httpx2.URL:
+        return self.base_url.copy_with(path=f'{self.path}/{route}')
 
     def quoted(self, words: object) -> str:
         """Something that the server said, as one short printable line without the secrets."""
@@ -77,6 +57,29 @@ class Address:
             text = text.replace(secret, '***')
         line = ' '.join(''.join(c if c.isprintable() else ' ' for c in text).split())
         return line if len(line) <= _MAX_QUOTED_LENGTH else line[:_MAX_QUOTED_LENGTH] + '...'
+
+
+def _parse_url(text: str) -> httpx2.URL:
+    # The errors are not chained, as their text may quote the password.
+    try:
+        url = httpx2.URL(text)
+        host = url.raw_host.decode().encode('idna')  # As a DNS lookup does; it refuses 'a..b'.
+    except (httpx2.InvalidURL, ValueError):
+        raise _malformed() from None
+    if (
+        url.scheme not in _DEFAULT_PORTS
+        or not re.fullmatch(rb'[\w.-]+|\w*:[\w.:%-]+', host)  # A name, IPv4 or IPv6.
+        or not (url.port is None or 0 < url.port < 2**16)
+        # An @ after the host is the end of a password that has a bare / or # in it.
+        or '@' in url.raw_path.decode() + url.fragment
+    ):
+        raise _malformed()
+    return url
+
+
+def _basic_authorization(url: httpx2.URL) -> str:
+    flow = httpx2.BasicAuth(url.username, url.password).auth_flow(httpx2.Request('GET', '/'))
+    return next(flow).headers['Authorization']
 
 
 def _api_key() -> str:

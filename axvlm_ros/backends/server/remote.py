@@ -12,7 +12,7 @@ from axvlm_ros.backends.server.address import Address
 from axvlm_ros.backends.server.chat import chat_body, data_url
 from axvlm_ros.backends.server.refusal import RefusalError
 from axvlm_ros.backends.server.reply import Reply
-from axvlm_ros.backends.server.served import AXLLM, LLAMA_CPP, Served, find_served
+from axvlm_ros.backends.server.served import AXLLM, LLAMA_CPP, find_served
 from axvlm_ros.backends.server.tally import decision
 from axvlm_ros.backends.server.transport import BrokenStreamError, Transport
 from axvlm_ros.engine import Answer, Cancel, Options, Request, Sampling, Vlm
@@ -27,16 +27,13 @@ _SLACK = 32  # Characters that a decision may run beyond its longest choice befo
 _STOPS = ('stop', 'eos', 'eos_token', 'stop_sequence')
 
 
-def connect(url: str, options: Options, cancel: Cancel) -> Vlm:
-    """Reach the server at `url`, and find the model that it serves."""
-    if not 0 < options.server_timeout < math.inf:
-        raise BadRequestError(f'server_timeout is {options.server_timeout}; it must be above 0.')
-    transport = Transport(Address.parse(url), options.server_timeout)
-    return RemoteVlm(transport, find_served(transport, options, cancel))
-
-
 class RemoteVlm(Vlm):
-    def __init__(self, transport: Transport, served: Served) -> None:
+    def __init__(self, url: str, options: Options, cancel: Cancel) -> None:
+        timeout = options.server_timeout
+        if not 0 < timeout < math.inf:
+            raise BadRequestError(f'server_timeout is {timeout}; it must be above 0.')
+        transport = Transport(Address.parse(url), timeout)
+        served = find_served(transport, options, cancel)
         self.facts = {
             'backend': 'server',
             'url': str(transport.address),

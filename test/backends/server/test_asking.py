@@ -1,17 +1,21 @@
 """What is sent, and how the replies of each kind of server are read."""
 
 import json
+import signal
 import socket
 import threading
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from io import BytesIO
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from axvlm_ros import Status, Turn, VlmError, load
+from axvlm_ros.backends.server.transport import CONNECT_TIMEOUT
 from axvlm_ros.engine import Cancel, Request
 from axvlm_ros.errors import BadRequestError, CanceledError, DeadlineError, ModelError
 from test.backends.server.scripted import (
@@ -107,6 +111,30 @@ def test_events_may_be_cut_anywhere_and_mixed_with_comments(vlm, server):
     raw = f': ping\r\n\r\ndata:\n\nevent: message\r\ndata:{event}\r\n\r\n'.encode()
     server.replies = [[*(bytes([byte]) for byte in raw), ends(), b'data: [DONE]']]
     assert vlm.ask(None).text == '门\u2028开'
+
+
+def test_a_stream_is_read_as_utf_8_whatever_its_content_type(vlm, server):
+    events = (json.dumps(event, ensure_ascii=False) for event in (says('门'), ends()))
+    server.replies = [Whole(200, ''.join(f'data: {event}\n\n' for event in events))]
+    assert vlm.ask(None).text == '门'
+
+
+def test_an_endless_event_is_cut_off(vlm, server):
+    server.replies = [chain([b'data: '], repeat(b'x' * 2**16))]
+    with pytest.raises(ModelError, match='8388608 byte limit'):
+        vlm.ask(None)
+
+
+def test_a_body_over_the_size_limit_is_refused(vlm, server):
+    choice = {'message': {'content': 'x' * 2**23}, 'finish_reason': 'stop'}
+    server.replies = [Whole(200, {'choices': [choice]})]
+    with pytest.raises(ModelError, match='other than JSON'):
+        vlm.ask(None)
+
+
+def test_half_a_surrogate_pair_in_the_history_is_sent(vlm, server):
+    vlm.ask(None, history=[Turn('a\ud83d', 'b')])
+    assert server.asked['messages'][0]['content'] == 'a\ud83d'
 
 
 def test_half_a_surrogate_pair_does_not_poison_the_text(vlm, server):
@@ -232,17 +260,47 @@ def test_a_cancel_breaks_off_loading(server):
     assert canceled(lambda cancel: load(server.url, cancel=cancel), server.stalls.get)
 
 
-def test_a_cancel_leaves_a_slow_name_lookup_behind(vlm, monkeypatch):
+def test_a_cancel_breaks_off_a_tls_handshake_and_hangs_up():
+    with socket.create_server(('127.0.0.1', 0)) as listener, ExitStack() as stack:
+        url, accepted = f'https://127.0.0.1:{listener.getsockname()[1]}', []
+
+        def client_hello(timeout):
+            listener.settimeout(timeout)
+            accepted.append(stack.enter_context(listener.accept()[0]))
+            accepted[0].settimeout(CONNECT_TIMEOUT / 2)
+            accepted[0].recv(2**16)
+
+        assert canceled(lambda cancel: load(url, cancel=cancel), client_hello)
+        assert accepted[0].recv(1) == b''
+
+
+def test_ctrl_c_before_the_response_hangs_up(vlm, server):
+    def interrupt():
+        server.stalls.get(timeout=PATIENCE)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    server.replies = [STALL]
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        vlm.ask(None)
+    assert server.hung_up.wait(PATIENCE / 2)
+
+
+def test_a_cancel_abandons_a_slow_dns_lookup_and_nothing_is_sent(vlm, server, monkeypatch):
     started, released = threading.Event(), threading.Event()
+    lookup, sender = socket.getaddrinfo, []
 
     def slow_lookup(*arguments):
+        sender.append(threading.current_thread())
         started.set()
         released.wait(PATIENCE)
-        raise socket.gaierror
+        return lookup(*arguments)
 
     monkeypatch.setattr(socket, 'getaddrinfo', slow_lookup)
     assert canceled(lambda cancel: vlm.answer(Request(), cancel), started.wait)
     released.set()
+    sender[0].join(PATIENCE)
+    assert [seen.path for seen in server.seen] == ['/v1/models']
 
 
 @pytest.mark.parametrize('reply', [STALL, iter(lambda: b': ping\n\n', None)])

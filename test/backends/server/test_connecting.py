@@ -4,6 +4,7 @@ import logging
 import socket
 import ssl
 import subprocess
+import sys
 import traceback
 from base64 import b64encode
 
@@ -133,6 +134,7 @@ def shown_by(action):
     [
         Whole(401, {'error': {'message': f'Incorrect API key: {SECRET}'}}),
         Whole(500, 'x' * 392 + SECRET),
+        Whole(308, '', headers=[('Location', f'/v2/chat/completions?key={SECRET}')]),
         [{'error': SECRET}],
         [{'choices': SECRET}],
         [f'data: {SECRET}\n\n'.encode()],
@@ -142,6 +144,7 @@ def test_a_secret_is_never_shown_even_if_the_server_echoes_it(
     server, monkeypatch, caplog, place, echo
 ):
     caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.DEBUG, 'httpcore2.http11')
     if place == 'key':
         monkeypatch.setenv('AXVLM_API_KEY', SECRET)
     urls = {
@@ -155,9 +158,18 @@ def test_a_secret_is_never_shown_even_if_the_server_echoes_it(
 
 @pytest.mark.parametrize(
     'form',
-    ['http://', 'http://u:{}@', 'http://u:{}@{}0000000', 'http://u:{}#x@{}', 'http://u:{}@[{}'],
+    [
+        'http://',
+        'http://u:{}@',
+        'http://u:{}@{}0000000',
+        'http://u:{}#x@{}',
+        'http://u:{}@[{}',
+        'http://u:{}/x@{}',
+        'http://u:{}@a..b',
+    ],
 )
-def test_a_malformed_url_is_refused_unseen(server, form):
+def test_a_malformed_url_is_refused_unseen(server, monkeypatch, form):
+    monkeypatch.delattr(socket, 'getaddrinfo')
     url = form.format(SECRET, server.url.removeprefix('http://'))
     shown = shown_by(lambda: load(url))
     assert 'URL is malformed' in shown
@@ -169,6 +181,20 @@ def test_a_key_that_no_header_can_hold_is_refused_unseen(server, monkeypatch):
     shown = shown_by(lambda: load(server.url))
     assert 'AXVLM_API_KEY holds' in shown
     assert SECRET not in shown
+
+
+def test_proxy_variables_are_ignored(server, monkeypatch):
+    with ScriptedServer() as proxy:
+        for name in ('http_proxy', 'all_proxy'):
+            monkeypatch.setenv(name, proxy.url)
+        monkeypatch.setenv('no_proxy', '')
+        assert load(server.url).ask(None).text == 'Hello'
+        assert not proxy.seen
+
+
+def test_showing_a_model_does_not_import_the_http_client():
+    code = 'import sys, axvlm_ros.backends.server; sys.exit("httpx2" in sys.modules)'
+    assert subprocess.run([sys.executable, '-c', code]).returncode == 0
 
 
 def test_a_redirect_does_not_take_the_key_elsewhere(server):
