@@ -12,12 +12,6 @@ from axvlm_ros.frames.encodings import ENCODINGS
 from axvlm_ros.frames.pictures import as_rgb
 from axvlm_ros.frames.pixels import Rgb
 
-_TRIAL = """
-import numpy
-from cv_bridge.boost.cv_bridge_boost import cvtColor2
-cvtColor2(numpy.zeros((2, 2, 3), numpy.uint8), 'bgr8', 'rgb8')
-"""
-
 
 def decode_with_bridge(message: Any) -> Rgb:
     try:
@@ -36,7 +30,7 @@ def decode_with_bridge(message: Any) -> Rgb:
 def _bridge_crashes() -> bool:
     """Built for numpy 1, cv_bridge imports under numpy 2 and then segfaults, so try it apart."""
     trial = subprocess.run(
-        [sys.executable, '-c', _TRIAL],
+        [sys.executable, '-m', 'axvlm_ros.frames.bridge_probe'],
         env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
         capture_output=True,
         timeout=60,

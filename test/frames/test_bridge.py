@@ -35,6 +35,7 @@ def real_bridge():
 
 @pytest.fixture
 def fresh_bridge():
+    bridge._bridge_crashes.cache_clear()
     yield
     bridge._bridge_crashes.cache_clear()
     sys.modules.pop('cv_bridge', None)
@@ -64,6 +65,13 @@ def test_an_unknown_encoding_goes_to_cv_bridge(tmp_path, monkeypatch, fresh_brid
     )
     monkeypatch.syspath_prepend(tmp_path)
     assert (decode(image(QUARTERS[..., 0], 'future8')) == 7).all()
+
+
+def test_a_cv_bridge_that_crashes_is_never_imported(tmp_path, monkeypatch, fresh_bridge):
+    (tmp_path / 'cv_bridge.py').write_text('import signal; signal.raise_signal(signal.SIGKILL)')
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(BadFrameError, match='crashes with this version of numpy'):
+        decode(image(QUARTERS[..., 0], 'future8'))
 
 
 def test_without_cv_bridge_an_unknown_encoding_lists_the_known(monkeypatch, fresh_bridge):
