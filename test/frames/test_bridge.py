@@ -13,14 +13,7 @@ from axvlm_ros.frames import Kind, bridge, decode, kind_of
 from test.frames.cameras import BAYER, PLAIN, QUARTERS, compressed, image, sensor_values
 
 SYSTEM_PYTHON = '/usr/bin/python3'
-REFERENCE = """
-import pickle, sys, cv_bridge
-bridge = cv_bridge.CvBridge()
-def convert(m):
-    to_cv2 = bridge.compressed_imgmsg_to_cv2 if hasattr(m, 'format') else bridge.imgmsg_to_cv2
-    return to_cv2(m, 'rgb8').tobytes()
-pickle.dump([convert(m) for m in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)
-"""
+REFERENCE = Path(__file__).with_name('cv_bridge_reference.py')
 
 
 @pytest.fixture(scope='module')
@@ -50,7 +43,7 @@ def test_every_pixel_equals_cv_bridges(real_bridge):
         messages[encoding] = image(noise, encoding)
         messages[f'{encoding}, big-endian'] = image(noise, encoding, big_endian=True)
     reference = subprocess.check_output(
-        [SYSTEM_PYTHON, '-Ic', REFERENCE], input=pickle.dumps(list(messages.values()))
+        [SYSTEM_PYTHON, '-I', REFERENCE], input=pickle.dumps(list(messages.values()))
     )
     expected = dict(zip(messages, pickle.loads(reference), strict=True))
     assert [name for name in messages if decode(messages[name]).tobytes() != expected[name]] == []
@@ -83,16 +76,5 @@ def test_without_cv_bridge_an_unknown_encoding_lists_the_known(monkeypatch, fres
 
 
 def test_a_cv_bridge_built_for_another_numpy_cannot_crash_us(real_bridge):
-    script = f"""
-import sys, types
-sys.path.append({str(real_bridge)!r})
-from axvlm_ros import VlmError, frames
-fields = dict(encoding='16UC3', width=2, height=2, step=12, is_bigendian=0, data=bytes(24))
-try:
-    frames.decode(types.SimpleNamespace(**fields))
-except VlmError as error:
-    print(error)
-"""
-    assert "'16UC3' is unknown" in subprocess.check_output(
-        [sys.executable, '-c', script], text=True
-    )
+    command = [sys.executable, Path(__file__).with_name('decode_unknown_encoding.py'), real_bridge]
+    assert "'16UC3' is unknown" in subprocess.check_output(command, text=True)
