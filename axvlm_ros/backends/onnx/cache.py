@@ -5,16 +5,17 @@ An entry appears by one rename, after its files are on disk: it is either whole 
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
 import logging
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from axvlm_ros.backends.onnx import int8
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, weight_files
@@ -52,7 +53,7 @@ def converted(job: LoadJob, recipe: str, convert: Converter) -> Path:
         return entry
     checkpoint = Checkpoint.open(source, job.cancel)
     try:
-        with _locked(entry, job.cancel):
+        with _lock(entry, job.cancel):
             if not _is_current(entry, origin):
                 _build(entry, origin, checkpoint, convert)
     except OSError as error:
@@ -83,25 +84,17 @@ def _is_current(entry: Path, origin: dict[str, object]) -> bool:
         return False
 
 
-@contextmanager
-def _locked(entry: Path, cancel: Cancel) -> Iterator[None]:
-    """Hold the entry's lock, which the kernel frees if its holder dies."""
+def _lock(entry: Path, cancel: Cancel) -> AbstractContextManager[object]:
+    """Wait for the entry's lock, which the kernel frees if its holder dies."""
     entry.parent.mkdir(parents=True, exist_ok=True)
-    with entry.with_suffix('.lock').open('a') as lock:
-        if not _acquire(lock.fileno()):
-            logger.info('Waiting for another process that is converting the same model')
-            while not _acquire(lock.fileno()):
-                cancel.check()
-                time.sleep(0.1)
-        yield
-
-
-def _acquire(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+    lock = FileLock(entry.with_suffix('.lock'))
+    with suppress(Timeout):
+        return lock.acquire(blocking=False)
+    logger.info('Waiting for another process that is converting the same model')
+    while True:
+        cancel.check()
+        with suppress(Timeout):
+            return lock.acquire(timeout=0.1)
 
 
 def _build(

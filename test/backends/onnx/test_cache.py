@@ -1,5 +1,7 @@
 """The conversion cache, with real processes that race, die and run out of room."""
 
+import hashlib
+import json
 import multiprocessing
 import os
 from pathlib import Path
@@ -74,6 +76,21 @@ def test_a_model_is_converted_once(job):
     entry = converted(job, 'copy', copy)
     assert converted(job, 'copy', never) == entry
     assert content(entry) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(('saturates', 'recipe'), [(False, 'copy'), (True, 'copy, in pairs')])
+def test_an_entry_written_by_release_0_1_is_still_used(job, monkeypatch, saturates, recipe):
+    monkeypatch.setattr(cache.int8, 'saturates', lambda: saturates)
+    source = job.folder.resolve()
+    entry = (
+        cache_folder() / 'onnx' / hashlib.sha256(f'{source}\0{recipe}'.encode()).hexdigest()[:20]
+    )
+    entry.mkdir(parents=True)
+    (entry / 'w').write_bytes(b'old')
+    inputs = {f.name: [f.stat().st_size, f.stat().st_mtime_ns] for f in source.iterdir()}
+    manifest = {'format': 3, 'recipe': recipe, 'source': str(source), 'inputs': inputs}
+    (entry / 'manifest.json').write_text(json.dumps(manifest | {'sizes': {'w': 3}}))
+    assert converted(job, 'copy', never) == entry
 
 
 def test_each_recipe_has_its_own_entry(job):
