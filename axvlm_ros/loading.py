@@ -1,6 +1,5 @@
 """From the one value `model` to a family, a backend and a loaded `Vlm`."""
 
-import json
 import os
 import re
 from dataclasses import fields
@@ -10,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from axvlm_ros.backends import hub
+from axvlm_ros.backends.model_files import listed_shards, read_json
 from axvlm_ros.engine import Cancel, LoadJob, Options, Vlm
 from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
 from axvlm_ros.extras import needs
@@ -69,21 +69,13 @@ def find_folder(model: str, cancel: Cancel | None = None) -> Path:
 
 def _has_all_weights(folder: Path) -> bool:
     """Whether a CPU model's own files show it to be whole. An NPU package's cannot."""
-    index = folder / 'model.safetensors.index.json'
-    weights = _read_json(index)['weight_map'].values() if index.exists() else ['model.safetensors']
+    weights = listed_shards(folder) or [folder / 'model.safetensors']
     has_tokenizer = (folder / 'tokenizer.json').exists() or _holds(folder, '*.model')
-    return has_tokenizer and all((folder / name).exists() for name in {'config.json', *weights})
+    return has_tokenizer and all(file.exists() for file in (folder / 'config.json', *weights))
 
 
 def _holds(folder: Path, pattern: str) -> bool:
     return any(any(folder.glob(depth + pattern)) for depth in ('', '*/'))
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise ModelError(f'Cannot read {path} ({error}). Fetch the model again.') from error
 
 
 def _npu_family(folder: Path) -> ModuleType:
@@ -103,7 +95,7 @@ def _cpu_family(folder: Path) -> ModuleType:
             f'{folder} holds neither .safetensors nor .axmodel files. '
             'Give the folder of a model in docs/models.md.'
         )
-    model_type = _read_json(folder / 'config.json').get('model_type')
+    model_type = read_json(folder / 'config.json').get('model_type')
     if not isinstance(model_type, str) or model_type not in CPU_FAMILIES:
         raise ModelError(
             f'{folder} holds a model of type {model_type!r}. The CPU runs '

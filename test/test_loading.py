@@ -12,7 +12,7 @@ from test.conftest import SMALL_MODEL
     ('files', 'words'),
     [
         ({}, 'neither .safetensors nor .axmodel'),
-        ({'model.safetensors': ''}, 'Cannot read .*config.json'),
+        ({'model.safetensors': ''}, 'config.json is missing'),
         ({'model.safetensors': '', 'config.json': '{"model_type": "bert"}'}, "type 'bert'"),
         ({'yolo.axmodel': ''}, 'not those of a package'),
     ],

@@ -10,6 +10,7 @@ import numpy as np
 from ml_dtypes import bfloat16
 from numpy.typing import NDArray
 
+from axvlm_ros.backends.model_files import check_file, damaged
 from axvlm_ros.errors import ModelError
 
 Array = NDArray[Any]
@@ -22,19 +23,14 @@ _STORAGES: dict[str, np.dtype[Any]] = {
 _VARINT, _LENGTH_PREFIXED = 0, 2
 
 
-def check_file(path: Path) -> None:
-    """Refuse a file that is missing, empty, a Git LFS pointer or an .axmodel that stops short."""
-    try:
-        size = path.stat().st_size
-        with path.open('rb') as file:
-            is_pointer = file.read(32).startswith(b'version https://git-lfs')
-            expected = _protobuf_size(file, size) if path.suffix == '.axmodel' else size
-    except OSError as error:
-        raise ModelError(f'Cannot read {path} ({error.strerror}). Download it again.') from error
-    if is_pointer:
-        raise ModelError(f'{path} is a Git LFS pointer, not the file. Run `git lfs pull` there.')
-    if not size:
-        raise ModelError(f'{path} is empty. Download it again.')
+def check_package_file(path: Path) -> None:
+    """`check_file`, and also refuse an .axmodel that is cut short."""
+    check_file(path)
+    if path.suffix != '.axmodel':
+        return
+    size = path.stat().st_size
+    with path.open('rb') as file:
+        expected = _protobuf_size(file, size)
     if size < expected:
         raise ModelError(
             f'{path} is cut short: it has {size:,} of at least {expected:,} bytes. '
@@ -80,7 +76,7 @@ def map_embeddings(path: Path) -> Array:
             return table.reshape(-1)
         return np.memmap(path, np.float32 if 'float32' in path.name else bfloat16, 'r')
     except (ValueError, EOFError) as error:
-        raise _damaged(path, error) from error
+        raise damaged(path, error) from error
 
 
 def read_torch_tensors(path: Path) -> list[Array]:
@@ -96,7 +92,7 @@ def read_torch_tensors(path: Path) -> list[Array]:
             count = max(sum(name.startswith('data/') for name in members), 1)
             return [_map_member(file, members[f'data/{n}'], dtype) for n in range(count)]
     except (zipfile.BadZipFile, KeyError, ValueError, struct.error) as error:
-        raise _damaged(path, error) from error
+        raise damaged(path, error) from error
 
 
 def _storage_type(pickled: bytes) -> np.dtype[Any]:
@@ -115,7 +111,3 @@ def _map_member(file: BinaryIO, member: zipfile.ZipInfo, dtype: np.dtype[Any]) -
     name_length, padding = struct.unpack('<HH', file.read(4))
     offset = file.tell() + name_length + padding
     return np.memmap(file, dtype, 'r', offset, member.file_size // dtype.itemsize)
-
-
-def _damaged(path: Path, error: Exception) -> ModelError:
-    return ModelError(f'{path} is cut short or damaged ({error}). Download it again.')

@@ -9,7 +9,7 @@ import numpy as np
 
 from axvlm_ros.backends.axera.decoder import NpuDecoder
 from axvlm_ros.backends.axera.feeds import Convention
-from axvlm_ros.backends.axera.files import Array, check_file
+from axvlm_ros.backends.axera.files import Array, check_package_file
 from axvlm_ros.backends.axera.geometry import Geometry
 from axvlm_ros.backends.axera.graph import Graph
 from axvlm_ros.backends.axera.npu import Npu
@@ -36,7 +36,7 @@ class Loader:
         self._job, self._layer_paths = job, layers
         paths = [*layers, package.post, *encoders]
         for path in paths:
-            check_file(path)
+            check_package_file(path)
         self._npu = Npu(job.options.npu_provider, job.options.npu_device)
         job.resources.callback(self._npu.close)
         self._check_room(paths)

@@ -1,6 +1,5 @@
 """A folder as the vendor publishes it, understood from its files."""
 
-import json
 import re
 from collections import defaultdict
 from contextlib import suppress
@@ -8,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from axvlm_ros.backends import hub
-from axvlm_ros.backends.axera.files import check_file, map_embeddings
+from axvlm_ros.backends.axera.files import check_package_file, map_embeddings
+from axvlm_ros.backends.model_files import check_file, read_json
 from axvlm_ros.engine import JsonTokenizer, LoadJob
 from axvlm_ros.errors import ModelError
 
@@ -49,7 +49,7 @@ class Package:
                 f'{self.folder} has no {role} ({" or ".join(patterns)}). '
                 'Download the whole package, and give its top folder.'
             )
-        check_file(found[0])
+        check_package_file(found[0])
         return found[0]
 
     def layers(self, usual_count: int) -> list[Path]:
@@ -68,7 +68,7 @@ class Package:
         """The tokenizer.json that the user gave, or the package's, or that of `upstream`."""
         if given := job.options.tokenizer:
             path = Path(given).expanduser()
-            return JsonTokenizer(path / 'tokenizer.json' if path.is_dir() else path)
+            return JsonTokenizer(check_file(path / 'tokenizer.json' if path.is_dir() else path))
         if find_files(self.folder, 'tokenizer.json'):
             return JsonTokenizer(self.find('tokenizer', 'tokenizer.json'))
         try:
@@ -81,7 +81,7 @@ class Package:
                 'downloaded. Copy that file from Hugging Face into the folder, or set `tokenizer` '
                 'to its path.'
             ) from error
-        return JsonTokenizer(folder / 'tokenizer.json')
+        return JsonTokenizer(check_file(folder / 'tokenizer.json'))
 
 
 def _find_layers(folder: Path) -> dict[int, Path]:
@@ -106,6 +106,6 @@ def _merged_configs(folder: Path) -> dict[str, Any]:
     """A package may have the runtime's config.json, the model's, both, or an empty file."""
     merged: dict[str, Any] = {}
     for path in find_files(folder, 'config.json'):
-        with suppress(OSError, ValueError, TypeError):
-            merged = dict(json.loads(path.read_bytes())) | merged
+        with suppress(ModelError):
+            merged = read_json(path) | merged
     return merged

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from axvlm_ros.backends.model_files import check_file, damaged, listed_shards
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import ModelError
 
 Tensor = NDArray[Any]
 
 _DTYPES = {'F32': 'float32', 'F16': 'float16', 'BF16': 'bfloat16'}
-_INDEX = 'model.safetensors.index.json'
-_LFS_POINTER = b'version https://git-lfs'
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Checkpoint:
 
         dtype = np.dtype(_DTYPES[entry.dtype])
         if math.prod(shape) * dtype.itemsize != entry.stop - entry.start:
-            raise _damaged(entry.file, f"tensor '{name}' does not fill its bytes")
+            raise damaged(entry.file, f"tensor '{name}' does not fill its bytes")
         flat = np.memmap(entry.file, dtype, 'r', entry.start, (math.prod(shape),))
         return np.asarray(flat).reshape(shape)
 
@@ -93,52 +92,32 @@ class Checkpoint:
 
 def weight_files(folder: Path) -> list[Path]:
     """The shards that the folder's index lists, or else all its safetensors files."""
-    index = folder / _INDEX
-    if not index.is_file():
-        files = sorted(folder.glob('*.safetensors'))
-        if not files:
-            raise ModelError(f'{folder} holds no .safetensors file. Download the weights too.')
-    else:
-        try:
-            names = set(json.loads(index.read_bytes())['weight_map'].values())
-            files = sorted(folder / name for name in names)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise _damaged(index, 'it has no readable weight_map') from error
-    for file in files:
-        if not file.is_file():
-            raise ModelError(f'{file} is missing. Download the model again.')
-    return files
+    files = listed_shards(folder) or sorted(folder.glob('*.safetensors'))
+    if not files:
+        raise ModelError(f'{folder} holds no .safetensors file. Download the weights too.')
+    return [check_file(file) for file in files]
 
 
 def _read_header(file: Path) -> dict[str, _Entry]:
     try:
         size = file.stat().st_size
         with file.open('rb') as stream:
-            if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                raise ModelError(
-                    f'{file} is a Git LFS pointer, not the weights. Run `git lfs pull` there.'
-                )
-            stream.seek(0)
             base = 8 + int.from_bytes(stream.read(8), 'little')
             if base > size:
-                raise _damaged(file, 'it ends inside its header')
+                raise damaged(file, 'it ends inside its header')
             header = json.loads(stream.read(base - 8))
         header.pop('__metadata__', None)
         entries = {name: _entry(file, base, fields) for name, fields in header.items()}
     except OSError as error:
         raise ModelError(f'Cannot read {file}: {error.strerror}.') from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise _damaged(file, 'its header is not that of a safetensors file') from error
+        raise damaged(file, 'its header is not that of a safetensors file') from error
     needed = max((entry.stop for entry in entries.values()), default=base)
     if needed > size:
-        raise _damaged(file, f'it is cut short, at {size:,} of {needed:,} bytes')
+        raise damaged(file, f'it is cut short, at {size:,} of {needed:,} bytes')
     return entries
 
 
 def _entry(file: Path, base: int, fields: Mapping[str, Any]) -> _Entry:
     start, stop = fields['data_offsets']
     return _Entry(file, fields['dtype'], tuple(fields['shape']), base + start, base + stop)
-
-
-def _damaged(file: Path, reason: str) -> ModelError:
-    return ModelError(f'{file} is damaged: {reason}. Download the model again.')

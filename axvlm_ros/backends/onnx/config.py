@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
+from axvlm_ros.backends.model_files import read_json
 from axvlm_ros.errors import ModelError
 
 
@@ -21,13 +21,7 @@ class Config(dict[str, Any]):
             config.path = path
             return config
 
-        try:
-            found = json.loads(path.read_bytes(), object_hook=adopt)
-        except (OSError, ValueError) as error:
-            raise ModelError(f'Cannot read {path} ({error}). Download the model again.') from error
-        if not isinstance(found, cls):
-            raise ModelError(f'{path} holds no JSON object. Download the model again.')
-        return found
+        return cast(Config, read_json(path, adopt))
 
     def __missing__(self, key: str) -> NoReturn:
         raise ModelError(f"{self.path} has no '{key}'. Use the file that came with the weights.")

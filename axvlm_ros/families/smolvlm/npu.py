@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from axvlm_ros.backends.axera import Graph, Loader, Package, find_files, read_torch_tensors
+from axvlm_ros.backends.model_files import damaged
 from axvlm_ros.engine import Cancel, Floats, LoadJob, Vlm
-from axvlm_ros.errors import ModelError
 from axvlm_ros.families.smolvlm.family import SmolVlm
 from axvlm_ros.families.smolvlm.tiles import Tiles, Tiling
 
@@ -50,7 +50,7 @@ class _PatchEmbedding:
             self._kernel = kernel.reshape(len(bias), 3 * self._patch**2).T
             self._offsets = places.reshape(self._grid**2, len(bias)) + bias
         except ValueError as error:
-            raise ModelError(f'{path} is no patch embedding ({error}). Fetch it again.') from error
+            raise damaged(path, f'it is no patch embedding: {error}') from error
         self.side = self._grid * self._patch
         self.shape = self._offsets.shape
 

@@ -14,7 +14,7 @@ from ml_dtypes import bfloat16
 import axvlm_ros
 from axvlm_ros.backends import hub
 from axvlm_ros.backends.axera import vendor
-from axvlm_ros.backends.axera.files import check_file, map_embeddings, read_torch_tensors
+from axvlm_ros.backends.axera.files import check_package_file, map_embeddings, read_torch_tensors
 from axvlm_ros.errors import ModelError
 from test.simulator.axmodel import layer_groups, write_axmodel
 
@@ -55,7 +55,7 @@ def test_without_a_config_the_family_knows_how_many_layers_it_has(package, refus
 @pytest.mark.parametrize(
     ('name', 'message'),
     [
-        (POST, r'Cannot read .*llama_post\.axmodel'),
+        (POST, r'llama_post\.axmodel is missing'),
         ('resampler.axmodel', 'has no resampler'),
         ('embed_tokens.pth', 'has no embedding table'),
     ],
@@ -92,7 +92,7 @@ def test_a_cut_file_is_named(package, refused, name, share, fault):
 @pytest.mark.parametrize('data', [b'AXERA', b'\x08\x01\x3f\xff', b'\x08\x01\x3a' + b'\xff' * 12])
 def test_an_axmodel_in_an_unknown_format_is_left_to_the_driver(package, refused, data):
     (package / LAYER.format(0)).write_bytes(data)
-    check_file(package / LAYER.format(0))
+    check_package_file(package / LAYER.format(0))
     refused(r'The NPU cannot load .*l0_together')
 
 

@@ -60,7 +60,7 @@ def test_quantised_weights_are_refused(tmp_path):
     [
         (lambda data: data[:-5], 'cut short, at'),
         (lambda data: data[:20], 'ends inside its header'),
-        (lambda data: b'', 'ends inside its header'),
+        (lambda data: b'', 'is empty'),
         (lambda data: data[:8] + b'\xff' * 200, 'not that of a safetensors file'),
         (lambda data: data.replace(b'"F32"', b'"F16"'), 'does not fill its bytes'),
         (lambda data: b'version https://git-lfs.github.com/spec/v1\n', 'git lfs pull'),
@@ -81,13 +81,13 @@ def test_a_missing_shard_is_named(sharded):
 
 def test_a_broken_index_is_named(sharded):
     (sharded / 'model.safetensors.index.json').write_text('[]')
-    with pytest.raises(ModelError, match=r'index\.json is damaged'):
+    with pytest.raises(ModelError, match=r'index\.json is cut short or damaged'):
         Checkpoint.open(sharded)
 
 
 @pytest.mark.parametrize(
     ('text', 'message'),
-    [('{"text": {}}', "has no 'width'"), ('[]', 'no JSON object'), ('{', 'Cannot read')],
+    [('{"text": {}}', "has no 'width'"), ('[]', 'no JSON object'), ('{', 'cut short or damaged')],
 )
 def test_a_faulty_config_is_named(tmp_path, text, message):
     (tmp_path / 'config.json').write_text(text)
