@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 X86_LINUX = '; platform_system == "Linux" and platform_machine == "x86_64"'
 
-CPU = ['onnxruntime>=1.23', 'onnx>=1.17', 'filelock>=3.12']
+CPU = ['onnxruntime>=1.23', 'onnx>=1.17', 'filelock>=3.12', 'safetensors>=0.6.2']
 BAGS = ['rosbags>=0.11', 'mcap>=1.2', 'zstandard', 'lz4', 'jinja2>=3']
 CLUSTER = ['dask[distributed]>=2024.1']
 VISUALGLM = ['sentencepiece>=0.2']
@@ -22,7 +22,7 @@ DEMO = [*CPU, *BAGS, 'scikit-image>=0.21']
 TEST = [
     *DEMO, *CLUSTER, *VISUALGLM,
     'pytest>=8', 'hypothesis', 'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
-    'torch==2.13.0', 'py_trees', 'psutil', 'cffi', 'safetensors', 'gguf',
+    'torch==2.13.0', 'py_trees', 'psutil', 'cffi', 'gguf',
     'transformers==5.27.1; python_version >= "3.11"',
     'transformers==5.20.2; python_version < "3.11"',
 ]  # fmt: skip

@@ -25,7 +25,7 @@ Facts = Mapping[str, str]
 
 _PACKAGES = ('numpy', 'pillow', 'tokenizers', 'ml_dtypes', 'huggingface_hub')
 _EXTRAS = {
-    'cpu': ('onnxruntime', 'onnx'),
+    'cpu': ('onnxruntime', 'onnx', 'filelock', 'safetensors'),
     'bags': ('rosbags', 'mcap', 'jinja2'),
     'cluster': ('distributed',),
     'visualglm': ('sentencepiece',),

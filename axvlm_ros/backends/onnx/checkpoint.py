@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
 from axvlm_ros.backends.model_files import check_file, damaged, listed_shards
 from axvlm_ros.engine import Cancel
@@ -26,8 +27,7 @@ class _Entry:
     file: Path
     dtype: str
     shape: tuple[int, ...]
-    start: int
-    stop: int
+    offset: int
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,9 @@ class Checkpoint:
             )
         import ml_dtypes  # noqa: F401  It teaches numpy bfloat16, and takes a second to import.
 
-        dtype = np.dtype(_DTYPES[entry.dtype])
-        if math.prod(shape) * dtype.itemsize != entry.stop - entry.start:
-            raise damaged(entry.file, f"tensor '{name}' does not fill its bytes")
-        flat = np.memmap(entry.file, dtype, 'r', entry.start, (math.prod(shape),))
+        # Not the library's `get_tensor`, which holds the GIL while it reads, and so stalls the
+        # node's executor: 0.55 s for 376 MB from a 700 MB/s disk, against at most 0.1 s this way.
+        flat = np.memmap(entry.file, _DTYPES[entry.dtype], 'r', entry.offset, (math.prod(shape),))
         return np.asarray(flat).reshape(shape)
 
     def floats(self, name: str, *shape: int) -> NDArray[np.float32]:
@@ -99,25 +98,21 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def _read_header(file: Path) -> dict[str, _Entry]:
+    size = file.stat().st_size
     try:
-        size = file.stat().st_size
-        with file.open('rb') as stream:
-            base = 8 + int.from_bytes(stream.read(8), 'little')
-            if base > size:
-                raise damaged(file, 'it ends inside its header')
-            header = json.loads(stream.read(base - 8))
-        header.pop('__metadata__', None)
-        entries = {name: _entry(file, base, fields) for name, fields in header.items()}
-    except OSError as error:
-        raise ModelError(f'Cannot read {file}: {error.strerror}.') from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise damaged(file, 'its header is not that of a safetensors file') from error
-    needed = max((entry.stop for entry in entries.values()), default=base)
-    if needed > size:
-        raise damaged(file, f'it is cut short, at {size:,} of {needed:,} bytes')
+        with safe_open(file, 'numpy') as header:
+            slices = {name: header.get_slice(name) for name in header.offset_keys()}
+    except (SafetensorError, OSError) as error:
+        raise damaged(file, f'it has {size:,} bytes; {error}') from error
+    # The library gives no offsets, but has checked that the tensors abut and end with the file.
+    entries, offset = {}, size
+    for name, stored in reversed(slices.items()):
+        dtype, shape = stored.get_dtype(), tuple(stored.get_shape())
+        offset -= math.prod(shape) * _bits(dtype) // 8
+        entries[name] = _Entry(file, dtype, shape, offset)
     return entries
 
 
-def _entry(file: Path, base: int, fields: Mapping[str, Any]) -> _Entry:
-    start, stop = fields['data_offsets']
-    return _Entry(file, fields['dtype'], tuple(fields['shape']), base + start, base + stop)
+def _bits(dtype: str) -> int:
+    """The size of a safetensors type, which its name gives: BF16, I64, F8_E4M3."""
+    return 8 if dtype == 'BOOL' else int(re.findall(r'\d+', dtype)[0])

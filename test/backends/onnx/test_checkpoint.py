@@ -33,6 +33,17 @@ def test_every_float_type_reads_as_torch_wrote_it(tmp_path, dtype):
     assert checkpoint.floats('gate') == -3
 
 
+@pytest.mark.parametrize(
+    'dtype', [torch.bool, torch.uint8, torch.float8_e4m3fn, torch.int16, torch.int64, torch.float64]
+)
+def test_tensors_of_other_types_and_empty_ones_do_not_shift_their_neighbours(tmp_path, dtype):
+    floats = {'single': VALUES, 'half': -VALUES.half()}
+    others = {'other': torch.ones(5).to(dtype), 'empty': torch.ones(0, 4)}
+    save_file(floats | others, tmp_path / 'm.safetensors')
+    for name, values in floats.items():
+        np.testing.assert_array_equal(Checkpoint.open(tmp_path).tensor(name, 3, 4), values)
+
+
 def test_shards_are_one_checkpoint_and_unlisted_files_are_left_alone(sharded):
     (sharded / 'adapter.safetensors').write_text('not a shard')
     checkpoint = Checkpoint.open(sharded)
@@ -58,11 +69,11 @@ def test_quantised_weights_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ('damage', 'message'),
     [
-        (lambda data: data[:-5], 'cut short, at'),
-        (lambda data: data[:20], 'ends inside its header'),
+        (lambda data: data[:-5], r'cut short or damaged \(it has \d+ bytes; .*not fully covered'),
+        (lambda data: data[:20], r'cut short or damaged \(it has 20 bytes; .*header length'),
         (lambda data: b'', 'is empty'),
-        (lambda data: data[:8] + b'\xff' * 200, 'not that of a safetensors file'),
-        (lambda data: data.replace(b'"F32"', b'"F16"'), 'does not fill its bytes'),
+        (lambda data: data[:8] + b'\xff' * 200, 'damaged .*invalid UTF-8 in header'),
+        (lambda data: data.replace(b'"F32"', b'"F16"'), 'damaged .*invalid shape, data type'),
         (lambda data: b'version https://git-lfs.github.com/spec/v1\n', 'git lfs pull'),
     ],
 )
