@@ -13,18 +13,6 @@ from axvlm_ros.errors import ModelError
 
 logger = logging.getLogger(__name__)
 
-# In a process of its own, as nothing else can stop the hub's threads.
-_DOWNLOAD = """
-import signal, sys, huggingface_hub
-signal.signal(signal.SIGINT, signal.SIG_DFL)
-try:
-    huggingface_hub.model_info(sys.argv[1])  # Offline, the next line passes off the cache as whole.
-    print(huggingface_hub.snapshot_download(sys.argv[1], allow_patterns=sys.argv[2:]))
-except Exception as error:
-    print(str(error).strip().partition('\\n')[0] or type(error).__name__)
-    sys.exit(1)
-"""
-
 
 def fetch(
     name: str,
@@ -67,9 +55,12 @@ def _cached(name: str, patterns: Sequence[str]) -> Path | None:
 
 
 def _download(name: str, patterns: Sequence[str], cancel: Cancel) -> Path:
+    """Download in a child process, as nothing else can stop huggingface_hub's threads."""
     logger.info('Downloading %s', name)
-    command = [sys.executable, '-c', _DOWNLOAD, name, *patterns]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, '-m', 'axvlm_ros.backends.hub_download', name, *patterns]
+    # This package may be importable only through a `sys.path` that the program has changed.
+    environment = os.environ | {'PYTHONPATH': os.pathsep.join(map(str, sys.path))}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             with cancel.interrupting(process.terminate):
                 said = process.communicate()[0].strip().rpartition('\n')[2]
