@@ -1,6 +1,6 @@
-import os
-import subprocess
+import multiprocessing
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
@@ -35,29 +35,37 @@ def test_a_misspelt_option_gets_the_nearest_name():
         axvlm_ros.load(cpu_thread=1)
 
 
-def python(code, **environment):
-    command = [sys.executable, '-c', code]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+def in_new_process(function, *arguments):
+    """For what depends on the modules that are imported, or on variables read at import."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context('spawn')) as process:
+        return process.submit(function, *arguments).result()
+
+
+def load_and_list_traffic_and_imports():
+    events = set()
+    sys.addaudithook(lambda event, _: events.add(event))
+    axvlm_ros.load(SMALL_MODEL).close()
+    traffic = events & {'socket.connect', 'socket.getaddrinfo'}
+    return traffic, sys.modules.keys() & {'torch', 'transformers', 'rclpy'}
+
+
+def load_without(module):
+    sys.modules[module] = None
+    axvlm_ros.load(SMALL_MODEL)
 
 
 def test_a_model_on_disk_loads_with_no_network_and_no_torch(small_vlm):
-    ended = python(f"""
-import sys, axvlm_ros
-seen = []
-sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and seen.append(event))
-axvlm_ros.load({SMALL_MODEL!r}).close()
-print(seen, [name for name in ('torch', 'transformers', 'rclpy') if name in sys.modules])
-""")  # noqa: E501
-    assert ended.stdout.strip() == '[] []', ended.stderr
+    assert in_new_process(load_and_list_traffic_and_imports) == (set(), set())
 
 
-def test_a_model_that_cannot_be_downloaded_says_what_to_do(tmp_path):
-    code = f'import axvlm_ros; axvlm_ros.load({SMALL_MODEL!r})'
-    ended = python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE='1')
-    assert 'copy the model here and give its folder' in ended.stderr
+def test_a_model_that_cannot_be_downloaded_says_what_to_do(tmp_path, monkeypatch):
+    monkeypatch.setenv('HF_HUB_CACHE', str(tmp_path))
+    monkeypatch.setenv('HF_HUB_OFFLINE', '1')
+    with pytest.raises(axvlm_ros.VlmError, match='copy the model here and give its folder'):
+        in_new_process(axvlm_ros.load, SMALL_MODEL)
 
 
-def test_a_missing_extra_gives_the_command_that_installs_it(small_vlm):
-    hide = "import sys; sys.modules['onnxruntime'] = None"
-    ended = python(f'{hide}; import axvlm_ros; axvlm_ros.load({SMALL_MODEL!r})')
-    assert 'pip install ".[cpu]"' in ended.stderr
+@pytest.mark.parametrize('module', ['onnxruntime', 'safetensors'])
+def test_a_missing_extra_gives_the_command_that_installs_it(small_vlm, module):
+    with pytest.raises(axvlm_ros.VlmError, match=r'pip install "\.\[cpu\]"'):
+        in_new_process(load_without, module)

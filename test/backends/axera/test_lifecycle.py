@@ -5,7 +5,6 @@ import logging
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,19 +13,13 @@ import axvlm_ros
 from axvlm_ros.backends.axera.board import BoardPorts
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import CanceledError, ModelError
+from test.backends.axera import programs
 from test.simulator.npu import CLEAN, PROVIDERS, environment, read_report
 
 pytest_plugins = ['test.simulator.fixtures']
 pytestmark = pytest.mark.filterwarnings('error::pytest.PytestUnraisableExceptionWarning')
 
 SMALL = {'chunk': 32, 'decode': (95,), 'ladder': (0, 32)}
-LOAD = 'import sys, axvlm_ros; vlm = axvlm_ros.load(sys.argv[1], npu_provider=sys.argv[2])\n'
-TALK = """
-def talk():
-    while True:
-        for piece in vlm.stream(None, max_tokens=900):
-            print('answering', flush=True)
-"""
 
 
 def heed_signals():
@@ -37,11 +30,11 @@ def heed_signals():
 
 @pytest.fixture
 def start(tiny_minicpm, tmp_path, request):
-    """Starts a program that has loaded `vlm`. It leaves its report in `tmp_path`."""
+    """Starts one of `programs`. The simulator leaves its report in `tmp_path`."""
 
-    def start_program(provider, program, before=''):
+    def start_program(provider, program):
         process = subprocess.Popen(
-            [sys.executable, '-c', before + LOAD + program, tiny_minicpm.package(), provider],
+            programs.command(program, tiny_minicpm.package(), provider),
             env=os.environ | environment(report=tmp_path / 'report'),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -111,7 +104,7 @@ def test_a_load_reports_progress_and_can_be_canceled(npu, tiny_minicpm, caplog, 
 
 @pytest.mark.parametrize('provider', PROVIDERS)
 def test_a_model_left_open_is_freed_at_exit_in_silence(start, tmp_path, provider):
-    process = start(provider, "vlm.ask(None, max_tokens=2); assert 'torch' not in sys.modules")
+    process = start(provider, programs.exit_without_closing)
     assert (*process.communicate(timeout=120), process.returncode) == ('', '', 0)
     assert read_report(tmp_path / 'report').leaks == CLEAN
 
@@ -121,7 +114,7 @@ def test_a_model_left_open_is_freed_at_exit_in_silence(start, tmp_path, provider
     [('board', signal.SIGTERM), ('card', signal.SIGTERM), ('board', signal.SIGHUP)],
 )
 def test_a_signal_in_mid_answer_leaks_nothing(start, tmp_path, provider, number):
-    process = start(provider, TALK + 'talk()')
+    process = start(provider, programs.answer_forever)
     assert process.stdout.readline() == 'answering\n'
     process.send_signal(number)
     assert (process.communicate(timeout=120)[1], process.returncode) == ('', 128 + number)
@@ -130,15 +123,7 @@ def test_a_signal_in_mid_answer_leaks_nothing(start, tmp_path, provider, number)
 
 @pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_still_reaches_the_handlers_that_rclpy_set(start, tmp_path, number):
-    until_shut_down = """
-print('waiting', flush=True)
-while rclpy.ok():
-    time.sleep(0.05)
-print('shut down')
-"""
-    # With no KeyboardInterrupt, only rclpy's own handlers can end the loop.
-    before = 'import rclpy, signal, time; signal.signal(2, lambda *_: None); rclpy.init()\n'
-    process = start('board', until_shut_down, before)
+    process = start('board', programs.wait_for_rclpy_shutdown)
     assert process.stdout.readline() == 'waiting\n'
     process.send_signal(number)
     assert (process.communicate(timeout=30)[0], process.returncode) == ('shut down\n', 0)
@@ -146,16 +131,7 @@ print('shut down')
 
 
 def test_ctrl_c_frees_a_model_that_a_daemon_thread_is_using(start, tmp_path):
-    in_thread = """
-import threading
-try:
-    threading.Thread(target=talk, daemon=True).start()
-    while True:  # Python misses a signal that comes just as an endless wait begins.
-        threading.Event().wait(0.1)
-except KeyboardInterrupt:
-    threading.excepthook = lambda arguments: None
-"""
-    process = start('card', TALK + in_thread)
+    process = start('card', programs.answer_on_a_daemon_thread)
     assert process.stdout.readline() == 'answering\n'
     process.send_signal(signal.SIGINT)
     process.communicate(timeout=120)

@@ -12,6 +12,7 @@ import pytest
 import axvlm_ros
 from axvlm_ros.backends.axera import vendor
 from axvlm_ros.errors import ModelError
+from test.backends.axera import programs
 from test.simulator.npu import environment
 
 pytest_plugins = ['test.simulator.fixtures']
@@ -47,9 +48,9 @@ def test_an_old_axengine_is_refused(tiny_minicpm, monkeypatch, tmp_path):
     ],
 )
 def test_no_library_and_no_device_are_told_apart(simulator, provider, hint):
-    program = f'from axvlm_ros.backends.axera.npu import Npu; Npu({provider!r})'
+    command = programs.command(programs.start_driver, provider)
     variables = os.environ | environment(**simulator)
-    run = subprocess.run([sys.executable, '-c', program], env=variables, capture_output=True)
+    run = subprocess.run(command, env=variables, capture_output=True)
     error = run.stderr.decode().splitlines()[-1]
     assert error.startswith('axvlm_ros.errors.ModelError')
     assert hint in error

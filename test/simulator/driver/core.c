@@ -131,7 +131,8 @@ int (*npu_compute)(const char *text, int group, void **inputs, void **outputs);
 
 int PyGILState_Ensure(void);
 void PyGILState_Release(int);
-int PyRun_SimpleString(const char *);
+void *PyImport_ImportModule(const char *);
+void PyErr_Print(void);
 
 typedef struct {
     const char *text;
@@ -143,7 +144,7 @@ static void *compute(void *argument) {
     Run *run = argument;
     if (!npu_compute) {
         int lock = PyGILState_Ensure();
-        PyRun_SimpleString("__import__('test.simulator.compute')");
+        if (!PyImport_ImportModule("test.simulator.compute")) PyErr_Print();
         PyGILState_Release(lock);
     }
     run->status = npu_compute(run->text, run->group, run->memory[INPUTS], run->memory[OUTPUTS]);
