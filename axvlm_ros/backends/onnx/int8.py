@@ -21,17 +21,11 @@ import onnxruntime as ort
 
 from axvlm_ros.backends.onnx.checkpoint import Tensor
 from axvlm_ros.backends.onnx.graph import Graph, Value, row_blocks
+from axvlm_ros.backends.onnx.probe_model import matmul_integer_model
 from axvlm_ros.engine import Floats
 
 _BLOCK = 64
 _TINY = 1e-20
-
-_PROBE = bytes.fromhex(
-    '080a3a5e0a1a0a01610a0162120179220d4d61744d756c496e74656765723a001201675a130a0161120e0a0c'
-    '080212080a0208080a0208405a130a0162120e0a0c080312080a0208400a02081062130a0179120e0a0c0806'
-    '12080a0208080a02081042040a001015'
-)
-"""The model y = MatMulInteger(uint8 a[8, 64], int8 b[64, 16]), as onnx is slow to import."""
 
 
 @cache
@@ -39,7 +33,7 @@ def saturates() -> bool:
     """Whether this CPU adds each two neighbouring products in 16 bits, as x86 without VNNI does."""
     settings = ort.SessionOptions()
     settings.intra_op_num_threads = 1
-    session = ort.InferenceSession(_PROBE, settings, ['CPUExecutionProvider'])
+    session = ort.InferenceSession(matmul_integer_model(), settings, ['CPUExecutionProvider'])
     feeds = {'a': np.full((8, 64), 255, np.uint8), 'b': np.full((64, 16), 127, np.int8)}
     return bool((session.run(None, feeds)[0] != 64 * 255 * 127).any())
 
