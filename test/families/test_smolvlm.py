@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,11 +145,10 @@ def test_teacher_forced_tokens_agree_with_the_reference(small_vlm, reference, bo
 
 
 def test_a_warm_load_skips_the_slow_imports(small_vlm):
-    script = (
-        f'import sys, axvlm_ros; axvlm_ros.load({SMALL_MODEL!r}).close();'
-        "print(*{'onnx', 'ml_dtypes', 'torch'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, '-c', script], text=True).split() == []
+    script = Path(__file__).with_name('list_imports.py')
+    modules = subprocess.check_output([sys.executable, script, SMALL_MODEL], text=True).split()
+    assert 'onnxruntime' in modules
+    assert not {'onnx', 'ml_dtypes', 'torch'} & set(modules)
 
 
 def test_a_photo_is_described_and_questioned(small_vlm):

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,9 +47,6 @@ def test_a_damaged_graph_is_a_model_error(tmp_path):
 
 def test_telemetry_is_off_before_the_runtime_is_imported():
     environment = {k: v for k, v in os.environ.items() if k != 'ORT_DISABLE_TELEMETRY'}
-    script = (
-        'import os, sys, axvlm_ros.backends.onnx;'
-        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
-    )
-    output = subprocess.check_output([sys.executable, '-c', script], env=environment, text=True)
+    script = Path(__file__).with_name('import_backend.py')
+    output = subprocess.check_output([sys.executable, script], env=environment, text=True)
     assert output.split() == ['1', 'False']
