@@ -51,9 +51,13 @@ class ColourServer(ThreadingHTTPServer):
         super().__init__(('127.0.0.1', 0), _Handler)
         self.url = f'http://127.0.0.1:{self.server_port}'
         self.requests = []
+        self.hung_up = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *exception):
+        self.close()
+
+    def close(self):
         self.shutdown()
         self.server_close()
 
@@ -76,8 +80,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, question, colour, max_tokens):
         if question == ENDLESS_QUESTION:
-            self._send('Well')
-            self.rfile.read(1)
+            with suppress(ConnectionError):
+                self._send('Well')
+                self.rfile.read(1)
+            self.server.hung_up.set()
             return
         if question.endswith('Answer yes or no.'):
             self._decide('yes' if colour == 'red' else 'no', ('yes', 'no'))

@@ -1,19 +1,28 @@
 import pytest
 
-from test.conftest import SMALL_MODEL
+from test.ros.colour_server import ColourServer
 from test.ros.robot import start_robot
 
 
 @pytest.fixture(scope='session')
-def shared_robot():
+def shared_server():
+    with ColourServer() as server:
+        yield server
+
+
+@pytest.fixture
+def server(shared_server):
+    """The stand-in for a model, with no requests yet."""
+    shared_server.requests.clear()
+    shared_server.hung_up.clear()
+    return shared_server
+
+
+@pytest.fixture(scope='session')
+def shared_robot(shared_server):
     """One node for the many tests that leave it as they found it."""
-    parameters = {
-        'model': SMALL_MODEL,
-        'cameras': ['front', 'rear'],
-        'camera.rear.topic': 'rear/image',
-        'max_tokens': 24,
-    }
-    with start_robot(parameters) as robot:
+    cameras = {'cameras': ['front', 'rear'], 'camera.rear.topic': 'rear/image'}
+    with start_robot({'model': shared_server.url, **cameras}) as robot:
         yield robot
 
 

@@ -8,17 +8,20 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from axvlm_interfaces.action import AskStream
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from PIL import Image as Pillow
+from rcl_interfaces.msg import ParameterEvent
 from rcl_interfaces.srv import SetParameters
+from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, RegionOfInterest
 
 from axvlm_ros import Status
-from axvlm_ros.ros.qos import DEEP
+from axvlm_ros.ros.qos import DEEP, LATCHED
 from axvlm_ros.ros.tools.client import connect
 from axvlm_ros.ros.tools.processes import isolate, running_node
 from test.conftest import SMALL_MODEL
@@ -38,12 +41,10 @@ def image(picture, frame_id='', sec=0):
     return message
 
 
-def jpeg(picture, frame_id=''):
+def jpeg(picture):
     file = BytesIO()
     Pillow.fromarray(picture).save(file, 'JPEG', quality=95)
-    message = CompressedImage(format='jpeg', data=array('B', file.getvalue()))
-    message.header.frame_id = frame_id
-    return message
+    return CompressedImage(format='jpeg', data=array('B', file.getvalue()))
 
 
 class Camera:
@@ -60,13 +61,26 @@ class Camera:
 
     def show(self, picture):
         """Publish `picture` from now on, and return once the node has it."""
-        frame_id = f'frame{next(_frame_ids)}'
-        self.message = (image if self._kind is Image else jpeg)(picture, frame_id)
-        self._publish()
-        self._robot.poll(
-            lambda: self._robot.peek(self._name).header.frame_id == frame_id, 'a frame'
-        )
+        return self.send((image if self._kind is Image else jpeg)(picture))
+
+    def send(self, message):
+        """Publish `message` from now on, and return once the node has it."""
+        self.message = message
+        self._deliver(message)
         return self
+
+    def send_last(self, *messages):
+        """Publish each once and go silent; on return, no frame is still on its way."""
+        # The node drops what is on its way when it subscribes anew.
+        self._robot.wait_for(lambda: self.subscriptions() == ['RELIABLE'], 'a subscription')
+        self.send(messages[0]).stop()
+        for message in messages:
+            self._deliver(message)
+
+    def subscriptions(self):
+        """The reliability of each subscription to its topic."""
+        found = self._robot.node.get_subscriptions_info_by_topic(self.publisher.topic_name)
+        return [each.qos_profile.reliability.name for each in found]
 
     def stop(self):
         """Go silent, but stay on the graph."""
@@ -77,6 +91,13 @@ class Camera:
             self._robot.node.destroy_timer(self._timer)
             self._robot.node.destroy_publisher(self.publisher)
             self._timer = None
+
+    def _deliver(self, message):
+        message.header.frame_id = frame_id = f'frame{next(_frame_ids)}'
+        self.publisher.publish(message)
+        self._robot.wait_for(
+            lambda: self._robot.peek(self._name).header.frame_id == frame_id, 'a frame'
+        )
 
     def _publish(self):
         if self.message:
@@ -90,7 +111,7 @@ class Robot:
         self.wait_for, self.wait_until_ready = client.wait_for, client.wait_until_ready
         self.tidy = ExitStack()
         self.expects_exit = False
-        self._log, self._clients = log, {}
+        self._log, self._clients, self._action = log, {}, None
 
     @property
     def log(self):
@@ -106,22 +127,67 @@ class Robot:
         outside = RegionOfInterest(x_offset=10**6, width=1, height=1)
         return self.ask(camera=camera, roi=outside)
 
-    def poll(self, condition, what, timeout=60):
-        """Wait for a condition that takes a request to learn."""
-        self.wait_for(lambda: condition() or self.pause(0.03), what, timeout)
-
     def wait_for_status(self, status: Status, camera=''):
-        self.poll(lambda: self.peek(camera).status is status, status.name)
+        self.wait_for(lambda: self.peek(camera).status is status, status.name)
 
     def listen(self, kind, topic, qos=100):
-        """A list that fills with the messages of a topic, given relative to the node."""
-        heard = []
+        """A list that gets every later message of a topic, given relative to the node."""
         topic = topic if topic.startswith('/') else f'{self.server}/{topic}'
+        heard = []
         subscription = self.node.create_subscription(kind, topic, heard.append, qos)
         self.tidy.callback(self.node.destroy_subscription, subscription)
-        self.wait_for(lambda: self.node.count_publishers(topic), f'a publisher on {topic}')
-        self.pause(0.3)  # No call tells when the other side has matched too.
+        self.wait_until_discovered()
         return heard
+
+    def latched(self, kind, topic):
+        """The value that a subscriber gets if it joins now."""
+        with self._subscribed(kind, f'{self.server}/{topic}', LATCHED) as heard:
+            self.wait_for(lambda: heard, f'the latched value of {topic}')
+            return heard[-1].data
+
+    def wait_until_discovered(self):
+        """Return once the node has matched every subscription and client made so far.
+
+        No call tells that. But DDS announces readers in order, so a message that reaches a newer
+        one proves it.
+        """
+        self.node_time()
+
+    def node_time(self):
+        """Whole seconds on the node's clock: the stamp of a parameter event that this provokes."""
+        with self._subscribed(ParameterEvent, '/parameter_events', 10) as events:
+
+            def stamps():
+                return [event.stamp.sec for event in events if event.node == self.server]
+
+            self.wait_for(lambda: self.set('seed', -1) and stamps(), 'a parameter event')
+            return stamps()[-1]
+
+    def start_goal(self, **fields):
+        """The accepted goal of `~/ask_stream`, and the list that its feedback fills."""
+        if not self._action:
+            self._action = ActionClient(self.node, AskStream, f'{self.server}/ask_stream')
+            self.wait_for(self._action.server_is_ready, 'the action')
+            self.wait_until_discovered()
+        feedback = []
+        sent = self._action.send_goal_async(
+            AskStream.Goal(**fields), lambda message: feedback.append(message.feedback)
+        )
+        self.wait_for(sent.done, 'the goal to be accepted')
+        assert sent.result().accepted
+        return sent.result(), feedback
+
+    def start_generating(self, **fields):
+        """A goal whose first piece of text has come."""
+        goal, feedback = self.start_goal(**fields)
+        self.wait_for(lambda: feedback, 'generation to start', timeout=300)
+        return goal
+
+    def result_of(self, goal):
+        """The goal's status, and its answer."""
+        result = goal.get_result_async()
+        self.wait_for(result.done, 'the result')
+        return result.result().status, result.result().result.answer
 
     def client(self, kind, name):
         if name not in self._clients:
@@ -148,14 +214,27 @@ class Robot:
 
     def diagnosis(self, part, saying=''):
         """The next status of `part` whose message holds `saying`."""
-        heard = self.listen(DiagnosticArray, '/diagnostics')
+        with self._subscribed(DiagnosticArray, '/diagnostics', 100) as heard:
 
-        def found():
-            statuses = (status for array in heard for status in array.status)
-            return [s for s in statuses if s.name.endswith(f': {part}') and saying in s.message]
+            def found():
+                statuses = (status for array in heard for status in array.status)
+                return [s for s in statuses if s.name.endswith(f': {part}') and saying in s.message]
 
-        self.wait_for(found, f'a diagnostic of {part} saying {saying!r}')
-        return found()[0]
+            self.wait_for(found, f'a diagnostic of {part} saying {saying!r}')
+            return found()[0]
+
+    def close(self):
+        if self._action:
+            self._action.destroy()
+
+    @contextmanager
+    def _subscribed(self, kind, topic, qos):
+        heard = []
+        subscription = self.node.create_subscription(kind, topic, heard.append, qos)
+        try:
+            yield heard
+        finally:
+            self.node.destroy_subscription(subscription)
 
 
 @contextmanager
@@ -174,4 +253,5 @@ def start_robot(parameters, *ros_args, server='/vlm', ready=True, module='axvlm_
             yield robot
             assert 'A callback failed' not in robot.log
         finally:
+            robot.close()
             print(robot.log, file=sys.stderr)

@@ -1,6 +1,4 @@
-"""The main job, at the model's own resolution: a frame goes in over DDS and an answer comes out."""
-
-import json
+"""The main job: a frame goes in over DDS, and an answer comes out on every channel."""
 
 import numpy as np
 import pytest
@@ -10,95 +8,67 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from axvlm_ros import Status, frames
-from test.conftest import SMALL_MODEL
-from test.pictures import CAT, COFFEE
-from test.ros.robot import image, start_robot
+from test.pictures import BLUE, CAT, RED, plain
+from test.ros.colour_server import CONFIDENCE, description_of
+from test.ros.robot import image
 
-ANIMAL = 'What animal is this?'
-
-
-@pytest.fixture(scope='module')
-def robot_with_a_cat():
-    with start_robot({'model': SMALL_MODEL, 'max_tokens': 40}) as robot:
-        robot.camera().show(CAT)
-        robot.tidy.pop_all()  # The camera stays for the whole module.
-        yield robot
+QUESTION = 'What colour is it?'
 
 
-@pytest.fixture
-def robot(robot_with_a_cat):
-    with robot_with_a_cat.tidy:
-        yield robot_with_a_cat
-
-
-def test_the_node_says_what_the_camera_shows(robot):
+def test_the_node_says_what_the_camera_shows(robot, server):
+    robot.camera().show(plain(RED))
     answers, descriptions = robot.listen(Answer, 'answer'), robot.listen(String, 'description')
-    answer = robot.ask(question=ANIMAL)
-    assert answer.ok
-    assert 'cat' in answer.text.lower()
-    assert (answer.camera, answer.question, answer.finish_reason) == ('front', ANIMAL, 'stop')
-    assert answer.usage.prompt_tokens > 64
+    answer = robot.ask(question=QUESTION)
+    assert (answer.status, answer.text) == (Status.OK, description_of('red'))
+    assert (answer.camera, answer.question, answer.finish_reason) == ('front', QUESTION, 'stop')
     assert 0 <= answer.frame_age < 2
+    assert [request.texts for request in server.requests] == [[QUESTION]]
     robot.wait_for(lambda: answers and descriptions, 'the topics')
     assert answers[0].text == descriptions[0].data == answer.text
 
 
-def test_describe_asks_the_default_question(robot):
+def test_describe_asks_the_default_question(robot, server):
+    robot.camera().show(plain(BLUE))
     response = robot.call(robot.client(Trigger, 'describe'), Trigger.Request())
-    assert response.success
-    assert 'cat' in response.message.lower()
+    assert (response.success, response.message) == (True, description_of('blue'))
+    assert server.requests[-1].texts == ['What is in front of me?']
 
 
-def test_a_second_question_reuses_the_frame(robot):
-    robot.ask(question=ANIMAL)
-    usage = robot.ask(question='What colour is it?', max_tokens=2).usage
-    assert usage.encode_time == 0
-    assert usage.reused_tokens > 64
-
-
-def test_yes_no_comes_from_logits_and_is_no_description(robot):
+def test_yes_no_has_probabilities_and_is_no_description(robot):
+    robot.camera().show(plain(RED))
     descriptions = robot.listen(String, 'description')
-    yes = robot.ask(question='Is there a cat?', yes_no=True)
-    no = robot.ask(question='Is there a bus?', yes_no=True)
-    assert (yes.choice, no.choice, yes.choices) == ('yes', 'no', ('yes', 'no'))
-    assert sum(yes.probabilities) == pytest.approx(1)
-    assert yes.usage.generated_tokens == 0
-    assert not descriptions
+    answer = robot.ask(question='Is it red?', yes_no=True)
+    assert (answer.choice, answer.choices) == ('yes', ('yes', 'no'))
+    assert answer.probabilities == pytest.approx((CONFIDENCE, 1 - CONFIDENCE))
+    later = robot.ask()
+    robot.wait_for(lambda: descriptions, 'a description')
+    assert descriptions[0].data == later.text
 
 
 def test_the_choice_is_empty_below_min_confidence(robot):
-    fields = {'question': ANIMAL, 'choices': ['a polar bear', 'a cat', 'a dog']}
-    assert robot.ask(**fields).choice == 'a cat'
+    robot.camera().show(plain(BLUE))
+    fields = {'question': QUESTION, 'choices': ['red', 'blue', 'green']}
+    assert robot.ask(**fields).choice == 'blue'
     robot.override('min_confidence', 1, 0.6)
     answer = robot.ask(**fields)
-    assert (answer.status, answer.choice, answer.text) == (Status.OK, '', 'a cat')
-
-
-def test_a_schema_gives_json_that_validates(robot):
-    properties = {'animal': {'enum': ['dog', 'cat']}, 'alive': {'type': 'boolean'}}
-    schema = {'type': 'object', 'properties': properties, 'required': list(properties)}
-    schema['additionalProperties'] = False
-    answer = robot.ask(question=ANIMAL, json_schema=json.dumps(schema))
-    assert json.loads(answer.text).keys() == {'animal', 'alive'}
-    assert json.loads(answer.text)['animal'] == 'cat'
+    assert (answer.status, answer.choice, answer.text) == (Status.OK, '', 'blue')
 
 
 def test_a_question_by_topic_is_spoken_a_sentence_at_a_time(robot):
-    sentences, descriptions = robot.listen(String, 'sentence'), robot.listen(String, 'description')
+    robot.camera().show(plain(RED))
+    sentences = robot.listen(String, 'sentence')
     publisher = robot.node.create_publisher(String, '/vlm/question', 1)
+    robot.tidy.callback(robot.node.destroy_publisher, publisher)
     robot.wait_for(publisher.get_subscription_count, 'the subscription')
-    robot.pause(0.3)
-    publisher.publish(String(data='Describe this picture in detail.'))
-    robot.wait_for(lambda: descriptions, 'the description')
-    words = descriptions[0].data.split()
-    robot.wait_for(lambda: ' '.join(s.data for s in sentences).split() == words, 'the sentences')
-    assert len(sentences) > 1
-    assert sentences[0].data.endswith('.')
+    publisher.publish(String(data=QUESTION))
+    robot.wait_for(lambda: len(sentences) >= 2, 'the sentences')
+    assert [sentence.data for sentence in sentences] == ['It is red.', 'That is all.']
 
 
 def test_the_annotated_frame_keeps_the_picture_and_gains_the_text(robot):
+    robot.camera().show(CAT)
     shown = robot.listen(CompressedImage, 'annotated/compressed', 1)
-    answer = robot.ask(question=ANIMAL)
+    answer = robot.ask()
     robot.wait_for(lambda: shown, 'the annotated frame')
     difference = np.abs(frames.decode(shown[0]).astype(int) - CAT)
     assert shown[0].header.frame_id == answer.header.frame_id
@@ -106,16 +76,8 @@ def test_the_annotated_frame_keeps_the_picture_and_gains_the_text(robot):
     assert difference[-20:].mean() > 30
 
 
-def test_a_model_that_cannot_locate_says_so(robot):
-    answer = robot.ask(question='the cat', locate=True)
-    assert answer.status is Status.BAD_REQUEST
-    assert 'cannot locate' in answer.error
-
-
 def test_roi_picks_a_part_of_the_callers_own_image(robot):
-    both = image(np.hstack([CAT[:300, :400], COFFEE[50:350, 100:500]]), 'mine')
-    right = RegionOfInterest(x_offset=400, width=400, height=300)
-    answer = robot.ask(
-        question='What is this?', choices=['cat', 'coffee'], images=[both], roi=right
-    )
-    assert (answer.choice, answer.camera, answer.header.frame_id) == ('coffee', '', 'mine')
+    both = image(np.hstack([plain(RED), plain(BLUE)]), 'mine')
+    answer = robot.ask(images=[both], roi=RegionOfInterest(x_offset=64, width=64, height=48))
+    assert (answer.camera, answer.header.frame_id) == ('', 'mine')
+    assert answer.text == description_of('blue')

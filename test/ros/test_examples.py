@@ -5,11 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from std_msgs.msg import Bool
 
-from axvlm_ros.ros.qos import LATCHED
-from test.conftest import SMALL_MODEL
-from test.pictures import ASTRONAUT, CAT
+from test.pictures import BLUE, RED, plain
+from test.ros.colour_server import description_of
 from test.ros.robot import start_robot
 
 ROOT = Path(__file__).parents[2]
@@ -28,25 +28,23 @@ def output_of(robot, example):
 
 
 def test_the_asynchronous_client_prints_a_description(robot):
-    robot.camera().show(CAT)
-    assert 'cat' in output_of(robot, 'async_client.py').lower()
+    robot.camera().show(plain(RED))
+    assert output_of(robot, 'async_client.py') == description_of('red')
 
 
 def test_the_tree_branches_on_what_the_camera_shows(robot):
-    camera = robot.camera().show(CAT)
+    camera = robot.camera().show(plain(BLUE))
     assert output_of(robot, 'behaviour_tree.py') == 'drive on'
-    camera.show(ASTRONAUT)
+    camera.show(plain(RED))
     assert output_of(robot, 'behaviour_tree.py') == 'wait'
 
 
-def test_the_two_camera_config_watches_each_camera():
+def test_the_two_camera_config_watches_each_camera(server):
     config = ('--params-file', str(ROOT / 'config' / 'two_cameras.yaml'))
-    with start_robot({'model': SMALL_MODEL}, *config) as robot:
-        robot.camera('front/image_raw').show(CAT)
+    red_when_upside_down = np.vstack([plain(BLUE), plain(RED)])
+    with start_robot({'model': server.url}, *config) as robot:
+        robot.camera('front/image_raw').show(red_when_upside_down)
         rear = robot.camera('rear/image_raw/compressed', name='rear', compressed=True)
-        rear.show(ASTRONAUT[::-1, ::-1])
-        person, follower = (
-            robot.listen(Bool, f'watch/{n}', LATCHED) for n in ('person', 'follower')
-        )
-        robot.wait_for(lambda: person and follower, 'both watches')
-        assert (person[-1].data, follower[-1].data) == (False, True)
+        rear.show(red_when_upside_down)
+        assert robot.latched(Bool, 'watch/person') is False
+        assert robot.latched(Bool, 'watch/follower') is True

@@ -1,31 +1,33 @@
 """`axvlm test --live` starts a real node, and feeds it over DDS."""
 
 import os
-from contextlib import ExitStack
-from functools import partial
 from unittest import mock
 
 import cv2
 import numpy as np
 import pytest
 
-from axvlm_ros.dispatch import Settings
 from axvlm_ros.errors import ModelError
-from axvlm_ros.replay.checking import CheckRun
-from axvlm_ros.replay.looks import answer_here
-from axvlm_ros.replay.spec import read_spec
-from axvlm_ros.ros.tools.live import answer_live
-from test.conftest import SMALL_MODEL
-from test.pictures import CAT, COFFEE
-from test.replay.commands import axvlm, check_spot, write_tour
+from test.pictures import BLUE, GREEN, RED, plain
+from test.replay.commands import axvlm, verdicts, write_tour
 from test.replay.recordings import ROS2, image, write_mcap
 
 SPEC = """\
 bag: bag
 checks:
-  - {from: 0, to: 3, question: "Is there a cat?", expect: yes}
-  - {at: 0, camera: rear, question: "What is in front of me?", contains: cup, max_tokens: 8}
-  - {at: 0, camera: rear, question: "What is it?", choices: [cup, cat], expect: cup}
+  - {name: span, from: 0, to: 3, question: "Is it red?", expect: yes}
+  - {name: text, at: 0, camera: rear, contains: green, not_contains: all, max_tokens: 3}
+  - {name: choice, at: 0, camera: rear, question: "Which?", choices: [red, green], expect: green}
+"""
+PARAMETERS = """\
+vlm:
+  ros__parameters:
+    cameras: [front, rear]
+    camera.front.topic: /a
+    camera.rear: {topic: /b, rotate: 180}
+    autostart: false
+    watches: [door]
+    watch.door.question: Is the door open?
 """
 
 
@@ -35,43 +37,37 @@ def own_environment():
         yield
 
 
-def test_a_node_says_what_the_offline_test_says(tmp_path):
+def run_offline_and_live(server, *arguments):
+    """Both runs must print the same, and send the model the same. Returns what they print."""
+    printed, sent = [], []
+    for options in ((), ('--live',)):
+        server.requests.clear()
+        printed.append(axvlm('test', *arguments, *options, model=server.url).stdout)
+        sent.append([(each.texts, hash(each.pictures[0].tobytes())) for each in server.requests])
+    assert sorted(sent[0]) == sorted(sent[1]) != []
+    assert printed[0] == printed[1]
+    return printed[0]
+
+
+def test_a_node_says_what_the_offline_test_says(server, tmp_path):
     """Every frame has the same header stamp, and each differs from the last in its answer."""
-    pictures = [CAT, COFFEE, CAT[..., 0], CAT]
-    jpeg = cv2.imencode('.jpg', COFFEE[::-1, ::-1, ::-1])[1].ravel()
-    rear = ROS2.types['sensor_msgs/msg/CompressedImage'](image(CAT).header, 'jpeg', jpeg)
+    pictures = [plain(RED), plain(BLUE), plain(RED)[..., 0], plain(RED)]
+    jpeg = cv2.imencode('.jpg', np.vstack([plain(RED), plain(GREEN)])[..., ::-1])[1].ravel()
+    rear = ROS2.types['sensor_msgs/msg/CompressedImage'](image(plain(RED)).header, 'jpeg', jpeg)
     frames = [('/a', seconds, image(picture)) for seconds, picture in enumerate(pictures)]
     write_mcap(tmp_path / 'bag', [*frames, ('/b', 0, rear)])
-    (tmp_path / 'spec.yaml').write_text(SPEC)
-    settings = Settings.read(
-        {
-            'model': SMALL_MODEL,
-            'cameras': ['front', 'rear'],
-            'camera.front.topic': '/a',
-            'camera.rear.topic': '/b',
-            'camera.rear.rotate': 180,
-            'autostart': False,
-            'watches': ['door'],
-            'watch.door.question': 'Is the door open?',
-        }
-    )
-
-    def answers(live):
-        with ExitStack() as cleanup:
-            run = CheckRun([read_spec(tmp_path / 'spec.yaml', settings)], settings, cleanup)
-            [suite] = run.run(partial(answer_live, run.views) if live else answer_here)
-        return [sample.answer for outcome in suite.outcomes for sample in outcome.samples]
-
-    live = answers(live=True)
-    assert [answer.text for answer in live[:4]] == ['yes', 'no', '', 'yes']
-    for said, expected in zip(live, answers(live=False), strict=True):
-        for field in ('text', 'status', 'error', 'header', 'camera'):
-            assert getattr(said, field) == getattr(expected, field)
-        assert np.allclose(said.probabilities, expected.probabilities, atol=0.05)
+    spec, parameters, junit = (tmp_path / name for name in ('spec.yaml', 'vlm.yaml', 'junit.xml'))
+    spec.write_text(SPEC)
+    parameters.write_text(PARAMETERS)
+    printed = run_offline_and_live(server, spec, '--params-file', parameters, '--junit', junit)
+    assert '2 of 4 times held' in printed
+    assert verdicts(junit) == {'span': False, 'text': True, 'choice': True}
 
 
-def test_a_real_robots_bag_passes_and_fails(test_data, tmp_path):
-    check_spot(test_data, tmp_path, '--live')
+def test_a_real_robots_bag_reaches_the_model_unchanged(server, test_data, tmp_path):
+    spec, check = tmp_path / 'spot.yaml', '{from: 0, to: 1.4, every: 0.7, contains: It is}'
+    spec.write_text(f'bag: {test_data / "ctu_spot/raw.bag"}\nchecks: [{check}]')
+    assert '1 passed, 0 failed' in run_offline_and_live(server, spec)
 
 
 def test_a_model_that_does_not_load_ends_the_test(tmp_path):

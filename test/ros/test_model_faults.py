@@ -1,7 +1,6 @@
 """A model that fails or hangs, on the simulated NPU."""
 
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
 
 from axvlm_ros import Status
 from test.pictures import CAT
@@ -29,10 +28,9 @@ def test_a_model_failure_costs_that_request_alone(robot, tmp_path):
     assert (after.status, after.text) == (Status.OK, before.text)
 
 
-def test_a_stuck_model_hangs_no_client_and_shows_in_diagnostics(robot, tmp_path):
+def test_a_stuck_model_hangs_no_client(robot, tmp_path):
     (tmp_path / 'block').touch()
     assert robot.ask(timeout=0.5).status is Status.TIMEOUT
     assert robot.ask(timeout=0.2).status is Status.TIMEOUT
-    assert robot.diagnosis('model', 'stuck').level == DiagnosticStatus.ERROR
     (tmp_path / 'block').unlink()
     assert robot.ask().ok

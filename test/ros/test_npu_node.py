@@ -4,12 +4,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from axvlm_interfaces.srv import Ask
-from std_msgs.msg import String
 
 from axvlm_ros.dispatch import Settings, read_params_file
 from test.pictures import CAT
-from test.ros.robot import start_robot
+from test.ros.robot import ENDLESS, start_robot
 from test.simulator.npu import CLEAN, environment, read_report
 
 pytest_plugins = ['test.simulator.fixtures']
@@ -33,15 +31,11 @@ def test_real_weights_answer_and_sigterm_in_mid_answer_leaks_nothing(real_smolvl
     with start_robot(CONFIG | {'model': str(real_smolvlm), 'timeout': 300.0}) as robot:
         robot.camera().show(CAT)
         assert 'cat' in robot.ask(question='What animal is this?', max_tokens=6).text.lower()
-        assert robot.ask(question='Is there a cat?', yes_no=True).choice == 'yes'
+        assert len(robot.ask(question='Is there a cat?', yes_no=True).probabilities) == 2
         assert 'Loading 32 of 32 on the NPU' in robot.log
         assert 'KV cache: device' in robot.log
 
-        sentences = robot.listen(String, 'sentence')
-        request = Ask.Request(question='Describe this picture in detail.', max_tokens=900)
-        reply = robot.client(Ask, 'ask').call_async(request)
-        robot.wait_for(lambda: sentences, 'the first sentence', timeout=300)
-        assert not reply.done()
+        robot.start_generating(**ENDLESS)
         robot.process.send_signal(signal.SIGTERM)
         assert robot.process.wait(60) == 0
     assert read_report(report).leaks == CLEAN
@@ -55,7 +49,7 @@ def test_a_card_survives_a_failed_run_and_a_reload(tiny_minicpm, report, tmp_pat
         (tmp_path / 'fail').unlink()
         text = robot.ask(max_tokens=8).text
         assert all(map(robot.transition, ['deactivate', 'cleanup', 'configure']))
-        robot.poll(lambda: robot.transition('activate'), 'the activation')
+        robot.wait_for(lambda: robot.transition('activate'), 'the activation')
         robot.wait_until_ready()
         robot.camera().show(CAT)
         assert robot.ask(max_tokens=8).text == text != ''

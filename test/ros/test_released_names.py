@@ -2,7 +2,6 @@
 
 from rclpy.action import get_action_server_names_and_types_by_node
 
-from test.ros.colour_server import ColourServer
 from test.ros.robot import start_robot
 
 PUBLISHERS = {
@@ -26,9 +25,9 @@ SERVICES = {
 ACTIONS = {'/vlm/ask_stream': 'axvlm_interfaces/action/AskStream'}
 
 
-def test_the_released_topics_services_and_action_exist_with_their_types():
+def test_the_released_topics_services_and_action_exist_with_their_types(server):
     watch = {'watches': ['door'], 'watch.door.question': 'Is the door open?'}
-    with ColourServer() as server, start_robot({'model': server.url, **watch}) as robot:
+    with start_robot({'model': server.url, **watch}) as robot:
         robot.camera()
         node = robot.node
         robot.wait_for(lambda: 'vlm' in node.get_node_names(), 'the node')
