@@ -28,35 +28,15 @@ from test.pictures import CAT
 from test.ros.robot import ENDLESS, QUICK, image, start_robot
 
 PROFILE = Path(__file__).parents[1] / 'config' / 'fastdds_large_frames.xml'
-
-CAMERA = """
-import array, sys, rclpy, rclpy.qos
-from sensor_msgs.msg import Image
-rclpy.init()
-node = rclpy.create_node('camera')
-qos = 5 if sys.argv[1] == 'reliable' else rclpy.qos.qos_profile_sensor_data
-publisher = node.create_publisher(Image, 'image', qos)
-frame = Image(width=1280, height=720, encoding='rgb8', step=3840)
-frame.data = array.array('B', bytes(range(256)) * 10800)
-node.create_timer(1 / 30, lambda: publisher.publish(frame))
-rclpy.spin(node)
-"""
-
-BARE_SUBSCRIBER = """
-import rclpy
-from sensor_msgs.msg import Image
-rclpy.init()
-node = rclpy.create_node('bare')
-node.create_subscription(Image, 'image', lambda message: None, 5)
-rclpy.spin(node)
-"""
+CAMERA = Path(__file__).with_name('node_camera.py')
+BARE_SUBSCRIBER = Path(__file__).with_name('node_bare_subscriber.py')
 
 
 @contextmanager
-def script(source, *arguments, prefix=()):
+def script(path, *arguments, prefix=()):
     with (
         Path(os.devnull).open('w') as nowhere,
-        running('A helper', [*prefix, sys.executable, '-c', source, *arguments], nowhere) as child,
+        running('A helper', [*prefix, sys.executable, str(path), *arguments], nowhere) as child,
     ):
         yield child
 
@@ -99,7 +79,6 @@ def cancel(robot):
 
 def frames_received(robot):
     status = robot.diagnosis('camera front')
-    robot.tidy.close()
     return {pair.key: pair.value for pair in status.values}
 
 
