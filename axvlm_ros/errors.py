@@ -1,4 +1,4 @@
-"""The outcomes of a question, and the errors that stand for them."""
+"""An answer's status codes, and the exception for each."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -21,7 +21,7 @@ class Status(IntEnum):
 
 
 class VlmError(Exception):
-    """Every error raised on purpose. Its message names the cause and the remedy."""
+    """The base of this package's errors. Its message names the cause and the remedy."""
 
     status = Status.MODEL_ERROR
 
@@ -33,25 +33,25 @@ class NotReadyError(VlmError):
 
 
 class NoFrameError(VlmError):
-    """The camera has sent nothing to look at."""
+    """The camera has sent no frame."""
 
     status = Status.NO_FRAME
 
 
 class StaleFrameError(VlmError):
-    """The camera's newest frame is too old to speak for the present."""
+    """The camera's newest frame is too old to answer from."""
 
     status = Status.STALE_FRAME
 
 
 class BadFrameError(VlmError):
-    """The bytes are not a picture that a model can look at."""
+    """The frame or picture cannot be decoded, or is unfit for a model."""
 
     status = Status.BAD_FRAME
 
 
 class BadRequestError(VlmError):
-    """The question, a setting or a file that the user wrote cannot be followed."""
+    """The question, a setting or a file that the user wrote is invalid."""
 
     status = Status.BAD_REQUEST
 
@@ -69,7 +69,7 @@ class DeadlineError(VlmError):
 
 
 class CanceledError(VlmError):
-    """The work was stopped from outside."""
+    """The work was canceled from outside."""
 
     status = Status.CANCELED
 
@@ -83,6 +83,6 @@ class MissingExtraError(VlmError):
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, with a leading space; '' if none is near."""
+    """A sentence that suggests the nearest known name, with a leading space; '' if none is near."""
     nearest = get_close_matches(typed, list(known), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ''

@@ -1,4 +1,4 @@
-"""From the one value `model` to a family, a backend and a loaded `Vlm`."""
+"""Resolves `model` (a folder, a Hugging Face name or a URL) to a family and a backend."""
 
 import os
 import re
@@ -36,9 +36,10 @@ def load(
         from axvlm_ros.backends.server import connect
 
         return connect(model, Options(**options), cancel)
-    chosen = Options(**options)
-    job = LoadJob(find_folder(model, cancel), chosen, cancel)
-    family = _npu_family(job.folder) if _holds(job.folder, '*.axmodel') else _cpu_family(job.folder)
+    validated = Options(**options)  # Before a long download.
+    job = LoadJob(find_folder(model, cancel), validated, cancel)
+    is_npu_package = _has_file(job.folder, '*.axmodel')
+    family = _npu_family(job.folder) if is_npu_package else _cpu_family(job.folder)
     try:
         cancel.check()
         vlm: Vlm = family.load(job)
@@ -64,17 +65,17 @@ def find_folder(model: str, cancel: Cancel | None = None) -> Path:
             f"The model '{model}' is no folder here. Give a folder, a Hugging Face name such as "
             f'{DEFAULT_MODEL}, or the URL of a server.'
         )
-    return hub.fetch(model, _MODEL_FILES, _has_all_weights, cancel)
+    return hub.fetch(model, _MODEL_FILES, _is_complete, cancel)
 
 
-def _has_all_weights(folder: Path) -> bool:
-    """Whether a CPU model's own files show it to be whole. An NPU package's cannot."""
+def _is_complete(folder: Path) -> bool:
+    """Whether a CPU model has all its files. An NPU package lists none, so this is false for it."""
     weights = listed_shards(folder) or [folder / 'model.safetensors']
-    has_tokenizer = (folder / 'tokenizer.json').exists() or _holds(folder, '*.model')
+    has_tokenizer = (folder / 'tokenizer.json').exists() or _has_file(folder, '*.model')
     return has_tokenizer and all(file.exists() for file in (folder / 'config.json', *weights))
 
 
-def _holds(folder: Path, pattern: str) -> bool:
+def _has_file(folder: Path, pattern: str) -> bool:
     return any(any(folder.glob(depth + pattern)) for depth in ('', '*/'))
 
 

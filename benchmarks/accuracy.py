@@ -29,35 +29,37 @@ class Case(NamedTuple):
 
 def read_cases(folder: Path) -> Iterator[Case]:
     photos = json.loads((folder / 'labels.json').read_bytes())
-    everything = {thing['name'] for photo in photos for thing in photo['objects']}
-    chance = random.Random(0)
+    all_names = {thing['name'] for photo in photos for thing in photo['objects']}
+    rng = random.Random(0)
     for photo in photos:
         things = sorted(photo['objects'], key=lambda thing: -thing['area_fraction'])
         large = (thing['name'] for thing in things if thing['area_fraction'] >= SMALLEST_AREA)
         if present := list(dict.fromkeys(large))[:3]:
-            absent = chance.sample(sorted(everything - {thing['name'] for thing in things}), 3)
-            choices = chance.sample([present[0], *absent], 4)
+            absent = rng.sample(sorted(all_names - {thing['name'] for thing in things}), 3)
+            choices = rng.sample([present[0], *absent], 4)
             yield Case(folder / photo['file'], present, absent[: len(present)], choices)
 
 
 def score(vlm: axvlm_ros.Vlm, cases: list[Case]) -> list[str]:
     """The cells of a table row."""
-    present, absent, chosen = [], [], []  # The first two hold each true answer's probability.
+    present, absent, chosen = [], [], []  # The first two hold each correct answer's probability.
     for case in cases:
-        yeses = vlm.check(case.photo, [_question(name) for name in case.present + case.absent])
-        present += yeses[: len(case.present)]
-        absent += (1 - yes for yes in yeses[len(case.present) :])
+        p_yes = vlm.check(case.photo, [_question(name) for name in case.present + case.absent])
+        present += p_yes[: len(case.present)]
+        absent += (1 - yes for yes in p_yes[len(case.present) :])
         answer = vlm.choose(case.photo, 'What is in the image?', case.choices)
         chosen.append(answer.text == case.present[0])
     sure = [p for p in present + absent if max(p, 1 - p) >= SURE]
-    return [_right(outcomes) for outcomes in (present + absent, present, absent, sure, chosen)]
+    return [
+        _count_correct(outcomes) for outcomes in (present + absent, present, absent, sure, chosen)
+    ]
 
 
 def _question(name: str) -> str:
     return f'Is there {"an" if name[0] in "aeiou" else "a"} {name} in the image?'
 
 
-def _right(outcomes: list[float]) -> str:
+def _count_correct(outcomes: list[float]) -> str:
     return f'{sum(p > 0.5 for p in outcomes)} of {len(outcomes)}'
 
 

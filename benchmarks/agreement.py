@@ -1,6 +1,6 @@
 """How closely SmolVLM on the CPU follows transformers in float32, on a folder of photos.
 
-Our decoder is fed our own picture vectors and transformers' greedy answer, a token at a time.
+Our decoder gets our own image embeddings, and is teacher-forced with transformers' greedy answer.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from axvlm_ros.frames import as_rgb
 from axvlm_ros.loading import find_folder
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from test.families.smolvlm_reference import Reference, cosines, forced_logits, vectors_of
+from test.families.smolvlm_reference import Reference, cosines, embeddings_of, forced_logits
 
 QUESTION = 'Describe this image in detail.'
 SETTINGS = {'default': {}, '`cpu.low_memory`': {'cpu_low_memory': True}}
@@ -30,18 +30,23 @@ def main() -> None:
     reference = Reference(find_folder(arguments.model))
     cases = []
     for photo in map(as_rgb, sorted(arguments.folder.glob('*.jpg'))):
-        ids, vectors = reference.ids([photo], QUESTION), reference.vectors(photo)
-        cases.append((photo, ids, vectors, reference.generate(ids, vectors, arguments.tokens)))
+        ids, embeddings = reference.ids([photo], QUESTION), reference.image_embeddings(photo)
+        cases.append(
+            (photo, ids, embeddings, reference.generate(ids, embeddings, arguments.tokens))
+        )
     print('| Setting | Mean cosine | Worst vector | Same token |\n|---|---|---|---|')
     for name, options in SETTINGS.items():
-        alike, same = [], []
+        cosine, agreed = [], []
         with axvlm_ros.load(arguments.model, cpu_threads=arguments.threads, **options) as vlm:
             for photo, ids, theirs, answer in cases:
-                ours = vectors_of(vlm, photo)
-                alike += list(cosines(ours, theirs))
-                same += list(forced_logits(vlm, ids, ours, answer).argmax(axis=1) == answer)
-        tokens = f'{sum(same)} of {len(same)} ({np.mean(same):.1%})'
-        print(f'| {name} | {np.mean(alike):.5f} | {min(alike):.5f} | {tokens} |', flush=True)
+                ours = embeddings_of(vlm, photo)
+                cosine += list(cosines(ours, theirs))
+                agreed += list(forced_logits(vlm, ids, ours, answer).argmax(axis=1) == answer)
+        tokens = f'{sum(agreed)} of {len(agreed)} ({np.mean(agreed):.1%})'
+        print(
+            f'| {name} | {np.mean(cosine):.5f} | {min(cosine):.5f} | {tokens} |',
+            flush=True,
+        )
 
 
 if __name__ == '__main__':

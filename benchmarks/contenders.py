@@ -13,9 +13,9 @@ from PIL import Image
 
 QUESTION = 'Describe this image in detail.'
 TOKENS = 32
-TILE = 512
-BEFORE = '<|im_start|>User:<fake_token_around_image><global-img>'
-AFTER = f'<fake_token_around_image>{QUESTION}<end_of_utterance>\nAssistant:'
+TILE_SIZE = 512
+PROMPT_PREFIX = '<|im_start|>User:<fake_token_around_image><global-img>'
+PROMPT_SUFFIX = f'<fake_token_around_image>{QUESTION}<end_of_utterance>\nAssistant:'
 
 
 class Run(NamedTuple):
@@ -29,7 +29,7 @@ class Run(NamedTuple):
 
 
 def _tile(frame: np.ndarray) -> np.ndarray:
-    return np.array(Image.fromarray(frame).resize((TILE, TILE), Image.Resampling.LANCZOS))
+    return np.array(Image.fromarray(frame).resize((TILE_SIZE, TILE_SIZE), Image.Resampling.LANCZOS))
 
 
 def _timed(tokens: Iterator[int]) -> tuple[float, float, list[int]]:
@@ -41,7 +41,7 @@ def _timed(tokens: Iterator[int]) -> tuple[float, float, list[int]]:
 
 
 class Axvlm:
-    """Through the public API, so the times hold all that a user waits for."""
+    """Through the public API, so the times include all that a user waits for."""
 
     def __init__(self, folder: Path, threads: int, **options: Any) -> None:
         import axvlm_ros
@@ -59,12 +59,12 @@ class Axvlm:
         total = perf_counter() - began
         if answer.usage.generated_tokens != TOKENS:
             raise RuntimeError(f'The answer has fewer than {TOKENS} tokens: {answer.text}')
-        rows = sum(len(insert.rows) for insert in self.vlm.family.prompt(request).inserts)
-        return Run(times[0], total, rows, answer.usage.prompt_tokens, answer.text)
+        image_tokens = sum(len(insert.rows) for insert in self.vlm.family.prompt(request).inserts)
+        return Run(times[0], total, image_tokens, answer.usage.prompt_tokens, answer.text)
 
-    def check(self, frame: np.ndarray, questions: list[str], seen: bool) -> float:
-        """The seconds for yes/no questions; unless `seen`, every cache is emptied first."""
-        if not seen:
+    def check(self, frame: np.ndarray, questions: list[str], cached: bool) -> float:
+        """The seconds for yes/no questions; unless `cached`, every cache is emptied first."""
+        if not cached:
             self.vlm.forget()
         began = perf_counter()
         self.vlm.check(frame, questions)
@@ -99,9 +99,9 @@ class LlamaCpp:
     def _tokens(self, frame: np.ndarray) -> Iterator[int]:
         model = self._model
         model.reset()
-        model.eval(model.tokenize(BEFORE.encode(), add_bos=False, special=True))
-        self._look(_tile(frame))
-        model.eval(model.tokenize(AFTER.encode(), add_bos=False, special=True))
+        model.eval(model.tokenize(PROMPT_PREFIX.encode(), add_bos=False, special=True))
+        self._prefill_image(_tile(frame))
+        model.eval(model.tokenize(PROMPT_SUFFIX.encode(), add_bos=False, special=True))
         self._prompt_tokens = model.n_tokens
         while True:
             logits = self._api.llama_get_logits_ith(model.ctx, -1)
@@ -109,18 +109,18 @@ class LlamaCpp:
             yield token
             model.eval([token])
 
-    def _look(self, tile: np.ndarray) -> None:
-        """llama.cpp shows even one tile twice, as a slice and whole: only the latter is run."""
+    def _prefill_image(self, tile: np.ndarray) -> None:
+        """llama.cpp gives even one tile twice, as a slice and globally: only the latter is run."""
         mtmd, model = self._mtmd, self._model
-        bitmap = mtmd.mtmd_bitmap_init(TILE, TILE, np.ctypeslib.as_ctypes(tile.ravel()))
+        bitmap = mtmd.mtmd_bitmap_init(TILE_SIZE, TILE_SIZE, np.ctypeslib.as_ctypes(tile.ravel()))
         chunks, marker = mtmd.mtmd_input_chunks_init(), mtmd.mtmd_default_marker()
         text = mtmd.mtmd_input_text(marker, len(marker), False, True)
         bitmaps = (mtmd.mtmd_bitmap_p_ctypes * 1)(bitmap)
         failed = mtmd.mtmd_tokenize(self._encoder, chunks, ctypes.byref(text), bitmaps, 1)
-        whole = mtmd.mtmd_input_chunks_get(chunks, mtmd.mtmd_input_chunks_size(chunks) - 2)
+        global_image = mtmd.mtmd_input_chunks_get(chunks, mtmd.mtmd_input_chunks_size(chunks) - 2)
         end = self._api.llama_pos()
         if failed or mtmd.mtmd_helper_eval_chunk_single(
-            self._encoder, model.ctx, whole, model.n_tokens, 0, 512, False, ctypes.byref(end)
+            self._encoder, model.ctx, global_image, model.n_tokens, 0, 512, False, ctypes.byref(end)
         ):
             raise RuntimeError('llama.cpp could not encode the frame.')
         self._image_tokens, model.n_tokens = end.value - model.n_tokens, end.value
@@ -147,10 +147,10 @@ class Transformers:
         )
 
     def answer(self, frame: np.ndarray) -> Run:
-        slots = self._model.model.image_seq_len
-        prompt = self._tokenizer.encode(BEFORE + '<image>' * slots + AFTER)
+        image_tokens = self._model.model.image_seq_len
+        prompt = self._tokenizer.encode(PROMPT_PREFIX + '<image>' * image_tokens + PROMPT_SUFFIX)
         first, total, ids = _timed(self._tokens(frame, prompt))
-        return Run(first, total, slots, len(prompt), self._tokenizer.decode(ids).strip())
+        return Run(first, total, image_tokens, len(prompt), self._tokenizer.decode(ids).strip())
 
     def _tokens(self, frame: np.ndarray, prompt: list[int]) -> Iterator[int]:
         pixels = self._torch.from_numpy(_tile(frame)).permute(2, 0, 1)[None, None] / 127.5 - 1

@@ -33,7 +33,7 @@ def size_gb(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.rglob('*') if file.is_file()) / 1e9
 
 
-class ConversionWatch(logging.Handler):
+class PeakRecorder(logging.Handler):
     """Notes the peak at the cache's last message, which comes before the result is loaded."""
 
     def __init__(self) -> None:
@@ -47,13 +47,13 @@ class ConversionWatch(logging.Handler):
 
 
 def convert_and_answer(folder: Path) -> dict[str, float]:
-    watch, logger = ConversionWatch(), logging.getLogger('axvlm_ros.backends.onnx.cache')
+    recorder, logger = PeakRecorder(), logging.getLogger('axvlm_ros.backends.onnx.cache')
     logger.setLevel(logging.INFO)
-    logger.addHandler(watch)
+    logger.addHandler(recorder)
     frame = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     with axvlm_ros.load(folder) as vlm:
         usage = vlm.ask(frame, max_tokens=17).usage
-    return watch.figures | {
+    return recorder.figures | {
         'answer_peak_gb': peak_gb(),
         'prompt_tokens': usage.prompt_tokens,
         'encode_seconds': usage.encode_time,

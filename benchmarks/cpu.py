@@ -35,9 +35,9 @@ Results = dict[str, Any]
 _engine: Any = None
 
 
-def _start(make: Callable[[], Any]) -> str:
+def _start(factory: Callable[[], Any]) -> str:
     global _engine
-    _engine = make()
+    _engine = factory()
     return _engine.version
 
 
@@ -54,10 +54,10 @@ def _peak_rss_mb() -> float:
 class Worker:
     """An engine in a new process. `start_s` runs from the spawn until the model is loaded."""
 
-    def __init__(self, make: Callable[[], Any]) -> None:
+    def __init__(self, factory: Callable[[], Any]) -> None:
         began = time.perf_counter()
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))
-        self.version = self._pool.submit(_start, make).result()
+        self.version = self._pool.submit(_start, factory).result()
         self.start_s = time.perf_counter() - began
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -88,15 +88,15 @@ def measure(runs: int, threads: int) -> Results:
 
     peers.install()
     folder = find_folder(DEFAULT_MODEL)
-    makers = {
+    factories = {
         OURS: partial(Axvlm, folder, threads),
         LOW_MEMORY: partial(Axvlm, folder, threads, cpu_low_memory=True),
         LLAMA: partial(LlamaCpp, peers.SITE, peers.DECODER, peers.ENCODER, threads),
         TRANSFORMERS: partial(Transformers, folder, threads),
     }
-    for make in makers.values():  # Converts the model, and brings every file into memory.
-        Worker(make).stop()
-    workers = {name: Worker(make) for name, make in makers.items()}
+    for factory in factories.values():  # Converts the model, and brings every file into memory.
+        Worker(factory).stop()
+    workers = {name: Worker(factory) for name, factory in factories.items()}
     answers: dict[str, list[Run]] = {name: [] for name in workers}
     checks = []
     for number, frame in zip(range(runs + 1), frames(), strict=False):

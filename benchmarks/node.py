@@ -25,7 +25,7 @@ from axvlm_ros.errors import DeadlineError
 from axvlm_ros.ros.tools.processes import running
 from test.conftest import SMALL_MODEL
 from test.pictures import CAT
-from test.ros.robot import ENDLESS, QUICK, image, start_robot
+from test.ros.robot import ENDLESS_JSON, LOW_RESOLUTION, image, start_robot
 
 PROFILE = Path(__file__).parents[1] / 'config' / 'fastdds_large_frames.xml'
 CAMERA = Path(__file__).with_name('node_camera.py')
@@ -35,8 +35,8 @@ BARE_SUBSCRIBER = Path(__file__).with_name('node_bare_subscriber.py')
 @contextmanager
 def script(path, *arguments, prefix=()):
     with (
-        Path(os.devnull).open('w') as nowhere,
-        running('A helper', [*prefix, sys.executable, str(path), *arguments], nowhere) as child,
+        Path(os.devnull).open('w') as devnull,
+        running('A helper', [*prefix, sys.executable, str(path), *arguments], devnull) as child,
     ):
         yield child
 
@@ -60,9 +60,9 @@ def cancel(robot):
     """From a cancel in mid-encoding to its result, and to the next request reaching the model."""
     action = ActionClient(robot.node, AskStream, '/vlm/ask_stream')
     robot.wait_for(action.server_is_ready, 'the action')
-    results, frees = [], []
+    results, model_free = [], []
     for number in range(10):
-        sent = action.send_goal_async(AskStream.Goal(images=[image(CAT + number)], **ENDLESS))
+        sent = action.send_goal_async(AskStream.Goal(images=[image(CAT + number)], **ENDLESS_JSON))
         robot.wait_for(sent.done, 'the goal')
         result = sent.result().get_result_async()
         robot.pause(0.1 + 0.07 * number)
@@ -70,15 +70,15 @@ def cancel(robot):
         sent.result().cancel_goal_async()
         robot.wait_for(result.done, 'the result')
         results.append(perf_counter() - began)
-        robot.peek()
-        frees.append(perf_counter() - began)
+        robot.probe()
+        model_free.append(perf_counter() - began)
         assert result.result().result.answer.status == Status.CANCELED
     action.destroy()
-    return {'worst_result_s': max(results), 'worst_model_free_s': max(frees)}
+    return {'worst_result_s': max(results), 'worst_model_free_s': max(model_free)}
 
 
-def frames_received(robot):
-    status = robot.diagnosis('camera front')
+def camera_diagnostics(robot):
+    status = robot.diagnostic('camera front')
     return {pair.key: pair.value for pair in status.values}
 
 
@@ -88,21 +88,21 @@ def idle(robot, seconds):
     A bare one may return each frame's memory to the kernel and fault it in again, which the node's
     history happens to prevent. The tuned one is told to keep its memory.
     """
-    keep = ('env', f'MALLOC_MMAP_THRESHOLD_={2**25}', f'MALLOC_TRIM_THRESHOLD_={2**28}')
-    with script(BARE_SUBSCRIBER) as bare, script(BARE_SUBSCRIBER, prefix=keep) as tuned:
+    keep_memory = ('env', f'MALLOC_MMAP_THRESHOLD_={2**25}', f'MALLOC_TRIM_THRESHOLD_={2**28}')
+    with script(BARE_SUBSCRIBER) as bare, script(BARE_SUBSCRIBER, prefix=keep_memory) as tuned:
         robot.pause(4)
         processes = [psutil.Process(p.pid) for p in (robot.process, bare.process, tuned.process)]
         before = np.array([sum(process.cpu_times()[:2]) for process in processes])
         robot.pause(seconds)
         after = np.array([sum(process.cpu_times()[:2]) for process in processes])
-    ours, plain, frugal = (after - before) / seconds
+    node_share, bare_share, tuned_share = (after - before) / seconds
     return {
-        'node_share': ours,
-        'bare_share': plain,
-        'tuned_share': frugal,
-        'ratio': ours / plain,
-        'ratio_to_tuned': ours / frugal,
-        'rate': frames_received(robot)['rate'],
+        'node_share': node_share,
+        'bare_share': bare_share,
+        'tuned_share': tuned_share,
+        'ratio': node_share / bare_share,
+        'ratio_to_tuned': node_share / tuned_share,
+        'rate': camera_diagnostics(robot)['rate'],
     }
 
 
@@ -113,16 +113,16 @@ def best_effort(robot):
     for name, prefix in (('default_hz', ()), ('with_profile_hz', ('env', *named))):
         with script(CAMERA, 'best_effort', prefix=prefix):
             robot.pause(4)
-            first, began = int(frames_received(robot)['frames received']), monotonic()
+            first, began = int(camera_diagnostics(robot)['frames received']), monotonic()
             robot.pause(4)
-            rates[name] = (int(frames_received(robot)['frames received']) - first) / (
+            rates[name] = (int(camera_diagnostics(robot)['frames received']) - first) / (
                 monotonic() - began
             )
     return rates
 
 
-def mixed_request(chance, number):
-    return chance.choice(
+def mixed_request(rng, number):
+    return rng.choice(
         [
             {'max_tokens': 2},
             {'question': f'Is there a thing number {number}?', 'yes_no': True},
@@ -130,7 +130,7 @@ def mixed_request(chance, number):
             {'json_schema': '{"type": "boolean"}'},
             {'conversation': str(number % 23), 'max_tokens': 1},
             {'frame_count': 2, 'max_tokens': 1},
-            {'timeout': 0.05, **ENDLESS},
+            {'timeout': 0.05, **ENDLESS_JSON},
             {'camera': 'nope'},
             {'images': [Image(width=64, height=64, encoding='rgb8', step=192)]},
         ]
@@ -139,19 +139,19 @@ def mixed_request(chance, number):
 
 def soak(count):
     """Bursts of mixed requests, while the camera changes, drops out and sends bad frames."""
-    chance, statuses, memory = random.Random(0), Counter(), []
-    parameters = {**QUICK, 'max_frame_age': 0.5, 'queue_size': 8}
+    rng, statuses, memory = random.Random(0), Counter(), []
+    parameters = {**LOW_RESOLUTION, 'max_frame_age': 0.5, 'queue_size': 8}
     with start_robot(parameters) as robot:
         camera, client = robot.camera().show(CAT), robot.client(Ask, 'ask')
         for first in range(0, count, 10):
-            event = chance.random()
+            event = rng.random()
             camera.message = image(np.roll(CAT, first, axis=1))
             if event < 0.05:
                 camera.stop()
                 robot.pause(0.6)
             elif event < 0.15:
-                camera.message.encoding = chance.choice(['16UC1', 'rgba16', 'h264'])
-            requests = [Ask.Request(**mixed_request(chance, first + n)) for n in range(10)]
+                camera.message.encoding = rng.choice(['16UC1', 'rgba16', 'h264'])
+            requests = [Ask.Request(**mixed_request(rng, first + n)) for n in range(10)]
             replies = [client.call_async(request) for request in requests]
             try:
                 robot.wait_for(lambda waited=replies: all(r.done() for r in waited), 'replies')
@@ -176,7 +176,7 @@ def soak(count):
 def timings(seconds):
     with start_robot({'model': SMALL_MODEL}) as robot:
         with script(CAMERA, 'reliable'):
-            robot.wait_for_status(Status.BAD_REQUEST)  # The answer to a peek, once frames come.
+            robot.wait_for_status(Status.BAD_REQUEST)  # The answer to a probe, once frames come.
             results = {'idle': idle(robot, seconds), 'overhead': overhead(robot)}
             results['cancel'] = cancel(robot)
         return results | {'best_effort': best_effort(robot)}

@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from axvlm_ros.backends.axera import Loader, Npu, Package
 from axvlm_ros.engine import LoadJob, Options
 from axvlm_ros.families.minicpmv.family import MiniCpmV
-from axvlm_ros.families.minicpmv.views import Viewer
+from axvlm_ros.families.minicpmv.processing import ImageProcessor
 from test.families.tiny import write_tokenizer
 from test.simulator import npu as simulator
 from test.simulator.packages import SMOLVLM2_BUILD, Build, write_language_model
@@ -36,15 +36,17 @@ MODELS = {
     'minicpm-v-4': (2560, 256, 73448, Build()),
     'smolvlm2-500m': (960, 320, 49280, SMOLVLM2_BUILD),
 }
-"""Width, KV width, vocabulary and shape groups."""
+"""Hidden size, KV size, vocabulary size and shape groups."""
 
 
-def write_package(folder: Path, width: int, kv_width: int, vocabulary: int, build: Build) -> None:
-    config = {'hidden_size': width, 'num_key_value_heads': 1, 'head_dim': kv_width}
-    config |= {'vocab_size': vocabulary, 'num_hidden_layers': LAYERS}
+def write_package(
+    folder: Path, hidden_size: int, kv_size: int, vocab_size: int, build: Build
+) -> None:
+    config = {'hidden_size': hidden_size, 'num_key_value_heads': 1, 'head_dim': kv_size}
+    config |= {'vocab_size': vocab_size, 'num_hidden_layers': LAYERS}
     write_language_model(folder, None, config, build)
     with (folder / 'model.embed_tokens.weight.bfloat16.bin').open('wb') as table:
-        table.truncate(vocabulary * width * 2)
+        table.truncate(vocab_size * hidden_size * 2)
     write_tokenizer(folder, ['<s>', '</s>', '<unk>', '<|im_start|>', '<|im_end|>'])
 
 
@@ -52,7 +54,7 @@ def write_package(folder: Path, width: int, kv_width: int, vocabulary: int, buil
 def ours(folder: Path, provider: str) -> Iterator[Callable[[], object]]:
     job = LoadJob(folder, Options(npu_provider=provider, npu_kv_cache='device'))
     package = Package(folder)
-    family = MiniCpmV(package.tokenizer(job, ''), Viewer(), encode_view=None, queries=0)
+    family = MiniCpmV(package.tokenizer(job, ''), ImageProcessor(), encoder=None, num_queries=0)
     with Loader(job, package, package.layers(LAYERS), encoders=[]).finish(family) as vlm:
         yield vlm.stream(None, '#' * PROMPT, max_tokens=TOKENS + 1).__next__
 
@@ -72,18 +74,18 @@ def plain_tokens(layers: list, post: object, embeddings: np.ndarray) -> Iterator
     keys, values = ([np.zeros(shapes['K_cache'], bfloat16) for _ in layers] for _ in range(2))
     mask, token = np.full(shapes['mask'], -65536, bfloat16), 0
     mask[..., :PROMPT] = mask[..., -1] = 0
-    for row in range(PROMPT, PROMPT + TOKENS + 1):
-        hidden, indices = table[token], np.array([[row]], np.uint32)
+    for position in range(PROMPT, PROMPT + TOKENS + 1):
+        hidden, indices = table[token], np.array([[position]], np.uint32)
         for layer, k, v in zip(layers, keys, values, strict=True):
             feed = {'K_cache': k, 'V_cache': v, 'indices': indices, 'input': hidden, 'mask': mask}
-            k[:, row], v[:, row], hidden = layer.run(None, feed, shape_group=0)
-        mask[..., row] = 0
+            k[:, position], v[:, position], hidden = layer.run(None, feed, shape_group=0)
+        mask[..., position] = 0
         token = int(post.run(None, {'input': hidden})[0].astype(np.float32).argmax())
         yield token
 
 
 def per_token(next_token: Callable[[], object], state: simulator.State) -> dict[str, float]:
-    next_token()  # Ours reads the prompt for the first.
+    next_token()  # In ours, the first token includes the prefill.
     state.bytes = state.calls = 0
     times = []
     for _ in range(TOKENS):
@@ -95,22 +97,24 @@ def per_token(next_token: Callable[[], object], state: simulator.State) -> dict[
 
 
 def measure(folder: Path, state: simulator.State) -> dict:
-    found: dict = {provider: {} for provider in simulator.PROVIDERS}
-    for provider, results in found.items():
+    figures: dict = {provider: {} for provider in simulator.PROVIDERS}
+    for provider, results in figures.items():
         for loop in (ours, plain):
             with loop(folder, provider) as next_token:
                 results[loop.__name__] = per_token(next_token, state)
     ratios = {
-        name: max(results['ours'][key] / results['plain'][key] for results in found.values())
+        name: max(results['ours'][key] / results['plain'][key] for results in figures.values())
         for name, key in (('bytes_ratio', 'bytes'), ('host_time_ratio', 'ms'))
     }
-    return ratios | found
+    return ratios | figures
 
 
-def show(model: str, found: dict) -> None:
-    print(f'{model}: bytes {found["bytes_ratio"]:.4f}, host time {found["host_time_ratio"]:.3f}')
+def show(model: str, figures: dict) -> None:
+    print(
+        f'{model}: bytes {figures["bytes_ratio"]:.4f}, host time {figures["host_time_ratio"]:.3f}'
+    )
     for provider in simulator.PROVIDERS:
-        for loop, cost in found[provider].items():
+        for loop, cost in figures[provider].items():
             print(
                 f'  {provider:5} {loop:5} {cost["bytes"]:13,.0f} bytes '
                 f'{cost["calls"]:5.0f} driver calls {cost["ms"]:7.2f} ms a token'
@@ -121,7 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--json', action='store_true')
     as_json = parser.parse_args().json
-    logging.disable(logging.WARNING)  # Graphs that compute nothing cannot settle the mask.
+    logging.disable(logging.WARNING)  # Graphs that compute nothing cannot reveal the mask layout.
     state = simulator.attach(pytest.MonkeyPatch())
     state.instant = 1
     results = {}

@@ -52,15 +52,15 @@ def answer_times(vlm: axvlm_ros.Vlm, tokens: int) -> list[float]:
 
 
 def profile(folder: Path) -> dict[str, list[Counter[str]]]:
-    plain = session._settings
+    unprofiled = session._session_options
 
     def profiled(options: object) -> object:
-        settings = plain(options)
-        settings.enable_profiling = True
-        settings.profile_file_prefix = str(folder / str(len(list(folder.iterdir()))))
-        return settings
+        session_options = unprofiled(options)
+        session_options.enable_profiling = True
+        session_options.profile_file_prefix = str(folder / str(len(list(folder.iterdir()))))
+        return session_options
 
-    with patch.object(session, '_settings', profiled), axvlm_ros.load() as vlm:
+    with patch.object(session, '_session_options', profiled), axvlm_ros.load() as vlm:
         answer_times(vlm, tokens=2)
     encoder, decoder = (list(graph_runs(file)) for file in sorted(folder.iterdir()))
     return {'Encoder': encoder, 'Prefill': decoder[::2], 'Decode, a token': decoder[1::2]}

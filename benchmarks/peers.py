@@ -38,19 +38,19 @@ def install() -> None:
 
 
 def _convert(target: Path, flags: list[str]) -> None:
-    """To Q8_0, from a view of the model in which a picture is at most one tile wide."""
+    """To Q8_0, from links to the model and a config that limits a picture to one tile."""
     with tempfile.TemporaryDirectory(dir=HOME) as name:
-        view = Path(name)
+        staging = Path(name)
         for file in find_folder(DEFAULT_MODEL).iterdir():
             if file.name == 'preprocessor_config.json':
                 config = json.loads(file.read_bytes())
                 config['size'] = config['max_image_size']
-                (view / file.name).write_text(json.dumps(config))
+                (staging / file.name).write_text(json.dumps(config))
             else:
-                (view / file.name).symlink_to(file)
+                (staging / file.name).symlink_to(file)
         script = SOURCE / 'vendor/llama.cpp/convert_hf_to_gguf.py'
-        _python(script, view, '--outtype', 'q8_0', '--outfile', view / target.name, *flags)
-        (view / target.name).rename(target)
+        _python(script, staging, '--outtype', 'q8_0', '--outfile', staging / target.name, *flags)
+        (staging / target.name).rename(target)
 
 
 def _pip(verb: str, *arguments: str | Path) -> None:

@@ -1,4 +1,4 @@
-# Two cameras and three watches. The two on the front camera share each look.
+# Two cameras and three watches. The two on the front camera share one pass of the model.
 /**/vlm:
   ros__parameters:
     cameras: [front, rear]

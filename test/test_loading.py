@@ -9,7 +9,7 @@ from test.conftest import SMALL_MODEL
 
 
 @pytest.mark.parametrize(
-    ('files', 'words'),
+    ('files', 'message'),
     [
         ({}, 'neither .safetensors nor .axmodel'),
         ({'model.safetensors': ''}, 'config.json is missing'),
@@ -17,10 +17,10 @@ from test.conftest import SMALL_MODEL
         ({'yolo.axmodel': ''}, 'not those of a package'),
     ],
 )
-def test_a_folder_that_holds_no_model_of_ours_is_explained(tmp_path, files, words):
+def test_a_folder_that_holds_no_supported_model_is_explained(tmp_path, files, message):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    with pytest.raises(axvlm_ros.VlmError, match=words):
+    with pytest.raises(axvlm_ros.VlmError, match=message):
         axvlm_ros.load(tmp_path)
 
 

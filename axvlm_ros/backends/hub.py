@@ -17,17 +17,17 @@ logger = logging.getLogger(__name__)
 def fetch(
     name: str,
     patterns: Sequence[str],
-    is_whole: Callable[[Path], bool],
+    is_complete: Callable[[Path], bool],
     cancel: Cancel | None = None,
 ) -> Path:
     """The folder of a repository's files that match `patterns`.
 
-    The cached folder will do if it `is_whole`, if we finished downloading it, or for want of a
-    network: whoever reads it then names what is missing.
+    The cached snapshot is used if it `is_complete`, if an earlier download of it finished, or if
+    the download fails: whoever reads it then names what is missing.
     """
     os.environ.setdefault('HF_HUB_DISABLE_TELEMETRY', '1')
-    cached = _cached(name, patterns)
-    if cached and (is_whole(cached) or _receipt(cached).exists()):
+    cached = _cached_snapshot(name, patterns)
+    if cached and (is_complete(cached) or _done_marker(cached).exists()):
         return cached
     try:
         folder = _download(name, patterns, cancel or Cancel())
@@ -35,17 +35,18 @@ def fetch(
         if not cached:
             raise
         return cached
-    if not is_whole(folder):
+    if not is_complete(folder):
         with suppress(OSError):
-            _receipt(folder).touch()
+            _done_marker(folder).touch()
     return folder
 
 
-def _receipt(snapshot: Path) -> Path:
+def _done_marker(snapshot: Path) -> Path:
+    """The file that records a finished download which `is_complete` cannot confirm."""
     return snapshot.parent.parent / f'.axvlm-{snapshot.name}'
 
 
-def _cached(name: str, patterns: Sequence[str]) -> Path | None:
+def _cached_snapshot(name: str, patterns: Sequence[str]) -> Path | None:
     from huggingface_hub import snapshot_download
 
     try:
@@ -63,13 +64,13 @@ def _download(name: str, patterns: Sequence[str], cancel: Cancel) -> Path:
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             with cancel.interrupting(process.terminate):
-                said = process.communicate()[0].strip().rpartition('\n')[2]
+                last_line = process.communicate()[0].strip().rpartition('\n')[2]
         finally:
             process.terminate()
     cancel.check()
     if process.returncode:
         raise ModelError(
-            f"'{name}' is not a folder, and cannot be downloaded from Hugging Face ({said}). "
+            f"'{name}' is not a folder, and cannot be downloaded from Hugging Face ({last_line}). "
             'Check the name and the network, or copy the model here and give its folder.'
         )
-    return Path(said)
+    return Path(last_line)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from axvlm_ros.cli.options import Model, ParamsFile, Topic, read_settings
-from axvlm_ros.cli.terminal import harmless, out
+from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch import Query, Scene, Settings, answer_all
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, VlmError
@@ -51,7 +51,7 @@ def ask(
     if as_json:
         print(json.dumps(answer.to_json()))
     elif answer.ok:
-        out.print('' if streams else harmless(summary(answer)))
+        out.print('' if streams else escape_terminal(summary(answer)))
     if not answer.ok:
         raise VlmError(answer.error)
 
@@ -70,7 +70,7 @@ def summary(answer: Answer) -> str:
 
 
 def _write(piece: str) -> None:
-    out.print(harmless(piece), end='')
+    out.print(escape_terminal(piece), end='')
 
 
 def _read_schema(path: Path) -> str:

@@ -10,7 +10,7 @@ import typer
 
 from axvlm_ros.cli.ask import summary
 from axvlm_ros.cli.options import Model, Topic, read_settings
-from axvlm_ros.cli.terminal import err, harmless, out
+from axvlm_ros.cli.terminal import err, escape_terminal, out
 from axvlm_ros.errors import BadRequestError, Status, VlmError
 from axvlm_ros.extras import needs
 from axvlm_ros.loading import find_folder, is_url
@@ -50,7 +50,9 @@ def demo(
     if not is_url(settings.model):
         find_folder(settings.model)  # Any download shows its progress here, not in the node's log.
 
-    err.print(harmless(f'Playing {source.name} on {topic}, and starting the node.'), style='dim')
+    err.print(
+        escape_terminal(f'Playing {source.name} on {topic}, and starting the node.'), style='dim'
+    )
     isolate()
     play = [sys.executable, '-m', 'axvlm_ros.cli', 'play', str(source), '--loop', '--topic', topic]
     parameters = {'model': settings.model, 'camera.front.topic': topic, 'timeout': 600}
@@ -82,7 +84,7 @@ def _show(client: 'Client', fields: dict[str, Any]) -> None:
     if not answer.ok:
         raise VlmError(answer.error)
     usage = answer.usage
-    out.print(harmless(summary(answer)), soft_wrap=False)
+    out.print(escape_terminal(summary(answer)), soft_wrap=False)
     out.print(
         f'encode {usage.encode_time:.2f} s, prefill {usage.prefill_time:.2f} s, '
         f'{usage.generated_tokens} tokens in {usage.decode_time:.2f} s',

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 
 from axvlm_ros import __version__
 from axvlm_ros.cli.options import Model, ParamsFile, read_settings
-from axvlm_ros.cli.terminal import harmless, out
+from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.engine import Options, Usage
 from axvlm_ros.errors import MissingExtraError, VlmError
@@ -48,9 +48,9 @@ def doctor(model: Model = None, params_file: ParamsFile = None) -> None:
 
 
 def _show(title: str, facts: Facts) -> None:
-    out.print(harmless(title), style='bold')
+    out.print(escape_terminal(title), style='bold')
     for name, value in facts.items():
-        out.print(harmless(f'  {name}: {value}'))
+        out.print(escape_terminal(f'  {name}: {value}'))
 
 
 def _check(title: str, examine: Callable[[], Facts]) -> None:
@@ -59,7 +59,7 @@ def _check(title: str, examine: Callable[[], Facts]) -> None:
         _show(f'{title}: ok', examine())
     except VlmError as error:
         out.print(f'{title}: not available', style='bold yellow')
-        out.print(harmless(f'  {error}'))
+        out.print(escape_terminal(f'  {error}'))
 
 
 def _versions(packages: Sequence[str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from axvlm_ros.cli.demo import demo
 from axvlm_ros.cli.doctor import doctor
 from axvlm_ros.cli.play import play
 from axvlm_ros.cli.replay import replay
-from axvlm_ros.cli.terminal import err, harmless, out, show_progress
+from axvlm_ros.cli.terminal import err, escape_terminal, out, show_progress
 from axvlm_ros.cli.test import test
 from axvlm_ros.errors import VlmError
 
@@ -48,5 +48,5 @@ def main() -> None:
     try:
         app(prog_name='axvlm')
     except VlmError as error:
-        err.print(harmless(str(error)), style='red')
+        err.print(escape_terminal(str(error)), style='red')
         sys.exit(2)

@@ -8,8 +8,8 @@ import typer
 
 from axvlm_ros.cli.ask import summary
 from axvlm_ros.cli.options import Model, ParamsFile, Topic, read_settings
-from axvlm_ros.cli.runs import Html, Scheduler, answerer_for, finite, progress_bar
-from axvlm_ros.cli.terminal import harmless, out
+from axvlm_ros.cli.runs import Html, Scheduler, executor_for, finite, progress_bar
+from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch import Query
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.extras import needs
@@ -41,27 +41,29 @@ def replay(
 ) -> None:
     """Describe recordings, a frame every so often."""
     with needs('bags'):
-        from axvlm_ros.replay.describing import describe, open_drives, open_journal
+        from axvlm_ros.replay.describing import describe, open_result_log, sample_bags
         from axvlm_ros.replay.reports.descriptions import description_bag
         from axvlm_ros.replay.reports.page import ReplayPage
 
     settings = read_settings(model, params_file)
     query = Query(Query(question).asked(settings), yes_no=yes_no, max_tokens=max_tokens or 0)
     query.check(settings)
-    answerer, page = answerer_for(scheduler), ReplayPage(settings)
+    executor, page = executor_for(scheduler), ReplayPage(settings)
     answered, error = False, ''
     with ExitStack() as cleanup:
-        drives = open_drives(bags, settings, cleanup, topic=topic, camera=camera, every=every)
+        sampled_bags = sample_bags(bags, settings, cleanup, topic=topic, camera=camera, every=every)
         check_outputs([jsonl, html, output_bag], [*bags, params_file])
-        journal = open_journal(jsonl, query, settings) if jsonl else None
+        result_log = open_result_log(jsonl, query, settings) if jsonl else None
         record = cleanup.enter_context(description_bag(output_bag)) if output_bag else None
-        advance = cleanup.enter_context(progress_bar(sum(len(drive.numbers) for drive in drives)))
-        descriptions = describe(drives, query, settings, answerer, journal)
+        advance = cleanup.enter_context(
+            progress_bar(sum(len(sampled.numbers) for sampled in sampled_bags))
+        )
+        descriptions = describe(sampled_bags, query, settings, executor, result_log)
         for description in cleanup.enter_context(closing(descriptions)):
-            frame, answer = description.look.frame, description.answer
-            bag = f'{description.drive.bag.path} ' if len(drives) > 1 else ''
+            frame, answer = description.task.frame, description.answer
+            bag = f'{description.sampled.bag.path} ' if len(sampled_bags) > 1 else ''
             text = summary(answer) if answer.ok else f'[{answer.status.name}] {answer.error}'
-            out.print(harmless(f'{bag}{frame.seconds:8.3f} s  {" ".join(text.split())}'))
+            out.print(escape_terminal(f'{bag}{frame.seconds:8.3f} s  {" ".join(text.split())}'))
             if record and answer.ok:
                 record(frame.time_ns, answer.text)
             if html:

@@ -13,7 +13,7 @@ from axvlm_ros.cli.terminal import err, out
 from axvlm_ros.extras import needs
 
 if TYPE_CHECKING:
-    from axvlm_ros.replay.looks import Answerer
+    from axvlm_ros.replay.executors import Executor
 
 Html = Annotated[Path | None, typer.Option('--html', help='Write a report to this one file.')]
 Scheduler = Annotated[
@@ -28,11 +28,11 @@ def finite(value: float) -> float:
     return value
 
 
-def answerer_for(scheduler: str | None) -> 'Answerer':
+def executor_for(scheduler: str | None) -> 'Executor':
     if not scheduler:
-        from axvlm_ros.replay.looks import answer_here
+        from axvlm_ros.replay.executors import answer_locally
 
-        return answer_here
+        return answer_locally
     with needs('cluster'):
         from axvlm_ros.replay.cluster import answer_on_cluster
     return partial(answer_on_cluster, scheduler)
@@ -44,7 +44,7 @@ def progress_bar(frames: int) -> Iterator[Callable[[], None]]:
     from rich import progress
 
     if not err.is_terminal:
-        err.print(f'Frames to look at: {frames:,}')
+        err.print(f'Frames to process: {frames:,}')
     with progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),

@@ -12,15 +12,15 @@ err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr
 _CONTROL = re.compile(r'[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]')
 
 
-def harmless(text: str) -> str:
-    """`text` with control characters spelt out, so that it cannot steer a terminal."""
+def escape_terminal(text: str) -> str:
+    """`text` with control characters spelt out, so that it cannot run escape sequences."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class _Progress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         style = 'yellow' if record.levelno >= logging.WARNING else 'dim'
-        err.print(harmless(record.getMessage()), style=style)
+        err.print(escape_terminal(record.getMessage()), style=style)
 
 
 def show_progress() -> None:

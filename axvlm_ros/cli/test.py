@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from axvlm_ros.cli.options import Model, ParamsFile, read_settings
-from axvlm_ros.cli.runs import Html, Scheduler, answerer_for, progress_bar
-from axvlm_ros.cli.terminal import harmless, out
+from axvlm_ros.cli.runs import Html, Scheduler, executor_for, progress_bar
+from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.extras import needs
 from axvlm_ros.replay.outcomes import Outcome
@@ -40,16 +40,16 @@ def test(
     settings = read_settings(model, params_file)
     specs = [read_spec(path, settings) for path in paths]
     check_outputs([junit, html], [*paths, params_file, *(spec.bag for spec in specs)])
-    answerer = answerer_for(scheduler)
+    executor = executor_for(scheduler)
     with ExitStack() as cleanup:
         run = CheckRun(specs, settings, cleanup)
         if live:
             require_ros()
             from axvlm_ros.ros.tools.live import answer_live
 
-            answerer = partial(answer_live, run.views)
+            executor = partial(answer_live, run.bindings)
         with progress_bar(len(run)) as advance:
-            suites = run.run(answerer, thumbnails=bool(html), on_frame=advance)
+            suites = run.run(executor, thumbnails=bool(html), on_frame=advance)
 
     outcomes = [outcome for suite in suites for outcome in suite.outcomes]
     _show(outcomes)
@@ -65,8 +65,8 @@ def _show(outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         verdict, style = ('PASS', 'green') if outcome.passed else ('FAIL', 'bold red')
         out.print(verdict, style=style, end=' ')
-        out.print(harmless(outcome.check.name))
+        out.print(escape_terminal(outcome.check.name))
         for line in () if outcome.passed else outcome.explanation():
-            out.print(harmless(f'     {line}'))
+            out.print(escape_terminal(f'     {line}'))
     passed = sum(outcome.passed for outcome in outcomes)
     out.print(f'{passed} passed, {len(outcomes) - passed} failed', style='bold')

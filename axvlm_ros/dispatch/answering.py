@@ -1,4 +1,4 @@
-"""From a scene and queries to answers: the one path of the node and of a bag test."""
+"""From a scene and queries to answers: what every job runs on the worker."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -37,18 +37,18 @@ def answer_all(
                 return vlm.decide(requests, cancel)
             return [vlm.answer(requests[0], cancel, on_piece)]
         except Exception as error:
-            if isinstance(error, BadRequestError) and len(group) > 1:  # Let it fail alone.
+            if isinstance(error, BadRequestError) and len(group) > 1:  # Find which one is bad.
                 return [attempt([query], pictures)[0] for query in group]
             return _failures(error, group, settings)
 
     try:
         pictures = scene.pictures()
     except Exception as error:
-        return [_placed(answer, scene, ()) for answer in _failures(error, queries, settings)]
+        return [_with_scene(answer, scene, ()) for answer in _failures(error, queries, settings)]
     decisions = [query for query in queries if query.is_decision]
     decided = iter(attempt(decisions, pictures) if decisions else ())
     answers = [next(decided) if q.is_decision else attempt([q], pictures)[0] for q in queries]
-    return [_placed(answer, scene, pictures) for answer in answers]
+    return [_with_scene(answer, scene, pictures) for answer in answers]
 
 
 def as_vlm_error(error: Exception) -> VlmError:
@@ -67,7 +67,7 @@ def _failures(error: Exception, queries: Sequence[Query], settings: Settings) ->
     return [Answer.failed(failure, query.asked(settings)) for query in queries]
 
 
-def _placed(answer: Answer, scene: Scene, pictures: Sequence[Rgb]) -> Answer:
+def _with_scene(answer: Answer, scene: Scene, pictures: Sequence[Rgb]) -> Answer:
     """The answer with its frame's header and age, and its regions in the camera's pixels."""
     regions = tuple(Region(r.label, scene.to_camera(r.roi, pictures[-1])) for r in answer.regions)
     return replace(

@@ -34,7 +34,7 @@ class Listener:
 
 
 class Requester:
-    """Hears the reply to one request. This base class stands for one who waits for none."""
+    """Hears the reply to one request. By default, the reply is ignored."""
 
     wants_pieces = False
 

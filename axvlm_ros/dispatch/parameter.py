@@ -1,4 +1,4 @@
-"""One row of the parameter table: its type, its range, and when it may change."""
+"""The declaration of one parameter: its type, its range, and when it may change."""
 
 import math
 from collections.abc import Sequence
@@ -55,9 +55,9 @@ class Parameter:
 
 
 def parameter(default: _Value, description: str, *changes: Changes, **limits: Any) -> _Value:
-    """A dataclass field that is also a row of the table."""
-    row = Parameter(default, description, *changes, **limits)  # type: ignore[arg-type]
-    return field(default=default, metadata={'parameter': row})
+    """A dataclass field that also declares a parameter."""
+    declaration = Parameter(default, description, *changes, **limits)  # type: ignore[arg-type]
+    return field(default=default, metadata={'parameter': declaration})
 
 
 def _convert(typed: Any, kind: type) -> Any:

@@ -40,6 +40,7 @@ class Query:
         return not (self.is_decision or self.json_schema or self.locate)
 
     def asked(self, settings: Settings) -> str:
+        """The question, or `default_question` if it is blank."""
         return self.question if self.question.strip() else settings.default_question
 
     def request(
@@ -59,7 +60,7 @@ class Query:
         )
 
     def check(self, settings: Settings) -> None:
-        """Raise for whatever can be seen to be wrong without a frame or a model."""
+        """Validate all that needs neither a frame nor a model."""
         self.request(settings)
         count = len(self.images) or self.frame_count
         check_picture_count(count)

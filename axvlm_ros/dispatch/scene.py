@@ -38,7 +38,7 @@ class Scene:
         return Header(Stamp(int(header.stamp.sec), int(header.stamp.nanosec)), header.frame_id)
 
     def pictures(self) -> list[Rgb]:
-        """Decoded, cut to `roi` and set upright."""
+        """Decoded, cropped to `roi` and rotated upright."""
         crops = (self._crop(frames.decode(message)) for message in self.messages)
         return [np.ascontiguousarray(np.rot90(crop, -self.rotate // 90)) for crop in crops]
 

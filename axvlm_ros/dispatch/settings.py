@@ -12,7 +12,7 @@ from axvlm_ros.errors import BadRequestError, did_you_mean
 from axvlm_ros.loading import DEFAULT_MODEL
 
 _FIXED = Changes.NEVER
-_OF_ROS_ITSELF = re.compile(r'use_sim_time|start_type_description_service|qos_overrides\..*')
+_ROS_BUILT_INS = re.compile(r'use_sim_time|start_type_description_service|qos_overrides\..*')
 
 
 def _option(name: str, description: str) -> Any:
@@ -33,7 +33,7 @@ class CameraSettings:
 class WatchSettings:
     question: str = parameter('', 'The yes/no question; required')
     camera: str = parameter('', 'Empty is the first camera')
-    period: float = parameter(1.0, 'Seconds between looks', low=0.01)
+    period: float = parameter(1.0, 'Seconds between readings', low=0.01)
     on_above: float = parameter(0.7, 'The probability above which it turns true', high=1)
     off_below: float = parameter(0.3, 'The probability below which it turns false', high=1)
 
@@ -117,9 +117,9 @@ class Settings:
             **{f'watch.{name}.': watch for name, watch in self.watch.items()},
         }
         return {
-            prefix + name: (row, getattr(group, attribute))
+            prefix + name: (declared, getattr(group, attribute))
             for prefix, group in groups.items()
-            for name, attribute, row in _rows(type(group))
+            for name, attribute, declared in _declarations(type(group))
         }
 
     def changed(self, values: Mapping[str, Any]) -> 'Settings':
@@ -131,7 +131,7 @@ class Settings:
         return [
             f"There is no parameter '{name}'; it is ignored.{self._hint(name, table)}"
             for name in names
-            if name not in table and not _OF_ROS_ITSELF.fullmatch(name)
+            if name not in table and not _ROS_BUILT_INS.fullmatch(name)
         ]
 
     def camera_name(self, asked: str, asker: str = 'The request') -> str:
@@ -163,8 +163,8 @@ class Settings:
         return did_you_mean(name, [*known, 'use_sim_time'])
 
 
-def _rows(group: type[Any]) -> list[tuple[str, str, Parameter]]:
-    """Each parameter's name, attribute and row."""
+def _declarations(group: type[Any]) -> list[tuple[str, str, Parameter]]:
+    """Each parameter's name, attribute and declaration."""
     return [
         (re.sub('^(cpu|npu|server)_', r'\1.', each.name), each.name, each.metadata['parameter'])
         for each in fields(group)
@@ -174,8 +174,8 @@ def _rows(group: type[Any]) -> list[tuple[str, str, Parameter]]:
 
 def _read_group(group: type[Any], prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        attribute: row.read(prefix + name, values.get(prefix + name, row.default))
-        for name, attribute, row in _rows(group)
+        attribute: declared.read(prefix + name, values.get(prefix + name, declared.default))
+        for name, attribute, declared in _declarations(group)
     }
 
 

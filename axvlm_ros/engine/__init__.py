@@ -1,4 +1,4 @@
-"""Requests, answers and prompts; generation, decisions and prefix reuse."""
+"""Requests, answers and prompts; generation, decisions and prefix caching."""
 
 from axvlm_ros.engine.answer import Answer, Header, Region, Roi, Stamp, Usage
 from axvlm_ros.engine.arrays import Bools, Floats, Ints

@@ -1,4 +1,4 @@
-"""What comes back: the fields of `axvlm_interfaces/Answer`, without ROS."""
+"""The result of a request: the fields of `axvlm_interfaces/Answer`, without ROS."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -22,7 +22,7 @@ class Header:
 
 @dataclass(frozen=True)
 class Roi:
-    """A rectangle of pixels; with no size, the whole frame."""
+    """A region of interest, in pixels; with no size, the whole frame."""
 
     x_offset: int = 0
     y_offset: int = 0
@@ -32,13 +32,15 @@ class Roi:
 
 @dataclass(frozen=True)
 class Region:
+    """A labelled bounding box."""
+
     label: str
     roi: Roi
 
 
 @dataclass
 class Usage:
-    """Counts of tokens, and times in seconds. Questions that share a look share its times."""
+    """Token counts, and times in seconds. Questions decided in one batch share its times."""
 
     prompt_tokens: int = 0
     reused_tokens: int = 0
@@ -58,7 +60,7 @@ class Answer:
     question: str = ''
     text: str = ''
     finish_reason: str = ''
-    """'stop', 'length' (max_tokens) or 'context' (the model's cache is full)."""
+    """'stop', 'length' (max_tokens) or 'context' (the context window is full)."""
     choice: str = ''
     """Empty when no choice reaches min_confidence."""
     choices: tuple[str, ...] = ()
@@ -70,7 +72,7 @@ class Answer:
 
     @classmethod
     def decided(cls, request: Request, probabilities: Sequence[float], usage: Usage) -> 'Answer':
-        """The answer to a decision; its text is the likeliest choice, however unsure."""
+        """The answer to a decision; its text is the likeliest choice, at any confidence."""
         confidence = max(probabilities)
         likeliest = request.options[probabilities.index(confidence)]
         return cls(

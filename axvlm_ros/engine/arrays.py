@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between the layers."""
+"""Type aliases for the arrays that pass between the layers."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -8,7 +8,7 @@ from axvlm_ros.errors import CanceledError
 
 
 class Cancel:
-    """A flag that one thread sets and the working thread heeds."""
+    """A cancellation token: one thread sets it, and the working thread checks it."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -32,9 +32,9 @@ class Cancel:
 
     @contextmanager
     def interrupting(self, interrupt: Callable[[], object]) -> Iterator[None]:
-        """Guard a blocking call that `interrupt`, run on the setting thread, can break off.
+        """During the block, `set` calls `interrupt`, on its own thread, to abort a blocking call.
 
-        Whatever the broken-off call raises leaves the block as `CanceledError`.
+        Once the flag is set, any exception from the block becomes `CanceledError`.
         """
         with self._lock:
             self.check()

@@ -10,48 +10,51 @@ from axvlm_ros.engine.cancel import Cancel
 
 @dataclass(frozen=True)
 class Chunk:
-    """n new rows for a decoder. Each of them sees all `start` cached rows."""
+    """The input of one forward pass: n new tokens, which attend to all `start` cached ones."""
 
     start: int
-    """The cached rows to keep. Those beyond are dropped: this is how a decoder rewinds."""
+    """How many cached tokens to keep. The KV cache is truncated to this length first."""
     embeddings: Floats
-    """[n, width]"""
+    """[n, hidden_size]"""
     positions: Ints
-    """[channels, n]. Not always the cache row: packed questions repeat positions."""
+    """Position ids [channels, n]. Not always cache indices: packed sequences repeat them."""
     outputs: Sequence[int]
-    """The new rows whose logits are wanted, ascending."""
+    """The indices of the new tokens whose logits are needed, ascending."""
     visible: Bools | None = None
-    """[n, n]: whether new row i sees new row j. None is the causal mask."""
+    """The attention mask [n, n]: whether new token i attends to new token j. None is causal."""
     memories: Sequence[Floats] = ()
-    """Vectors for cross-attention. A memory that recurs is the same array object."""
+    """Cross-attention inputs (encoder outputs). One that recurs is the same array object."""
     sees_memory: Bools | None = None
-    """[n, len(memories)]; None where there are no memories."""
+    """The cross-attention mask [n, len(memories)]; None where there are no memories."""
 
 
 class Decoder(ABC):
     """Takes embeddings, keeps the KV cache and returns logits."""
 
     capacity: int
-    """The most rows that the cache holds."""
+    """The context length: the most tokens that the KV cache holds."""
 
     @abstractmethod
     def embed(self, ids: Sequence[int]) -> Floats:
-        """A new array [len(ids), width] of the tokens' embeddings."""
+        """A new array [len(ids), hidden_size] of the tokens' embeddings."""
 
     @abstractmethod
     def feed(self, chunk: Chunk, cancel: Cancel) -> Floats:
-        """Cache the chunk's rows and return logits [len(chunk.outputs), vocabulary].
+        """One forward pass: cache the tokens, and return logits [len(chunk.outputs), vocab_size].
 
-        When it is canceled, the first `chunk.start` cached rows stay valid.
+        When it is canceled, the first `chunk.start` cached tokens stay valid.
         """
 
     @property
     def reach(self) -> int:
-        """The most rows that go in at the speed of prefill; questions are packed up to it."""
+        """The maximum prefill length, in tokens; questions are packed up to it.
+
+        Tokens beyond it go in more slowly.
+        """
         return self.capacity
 
     def worth_keeping(self, cached: int, total: int) -> int:
-        """How many of `cached` reusable rows to keep on the way to `total` rows.
+        """How many of `cached` reusable tokens to keep for a sequence of `total` tokens.
 
         Where prefill comes in fixed shapes, starting afresh can be faster than continuing.
         """

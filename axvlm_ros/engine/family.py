@@ -1,4 +1,4 @@
-"""What a model family tells the engine."""
+"""The interface that a model family implements for the engine."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,19 +15,19 @@ class Family(ABC):
     name: str
     tokenizer: Tokenizer
     stop_ids: Sequence[int]
-    """The ids that end an answer, the usual one first."""
+    """The end-of-sequence ids, the usual one first."""
     locates = False
-    """Whether it takes `Request.locate`."""
+    """Whether it supports grounding: `Request.locate`."""
     hears = False
-    """Whether it takes `Request.audio`."""
+    """Whether it supports audio input: `Request.audio`."""
 
     @abstractmethod
     def prompt(self, request: Request) -> Prompt:
         """The pictures, the history and `request.wording`, up to where the answer starts.
 
-        It is cheap: resizing and encoding wait in each `Source.encode`.
+        It is cheap: resizing and encoding are deferred to each `Source.encode`.
         """
 
     def regions(self, request: Request, ids: Sequence[int]) -> tuple[Region, ...]:
-        """The boxes in the ids that answered a `locate`, in the pixels of the request's picture."""
+        """Parse the answer to a `locate` into boxes, in the pixels of the request's picture."""
         return ()

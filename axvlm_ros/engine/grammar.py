@@ -11,8 +11,8 @@ from axvlm_ros.errors import BadRequestError
 
 # Free white space lets a small model fill its answer with newlines.
 _LAYOUT = {'whitespace_flexible': False, 'item_separator': ', ', 'key_separator': ': '}
-# To force text, llguidance would tokenise it, and take a marker in a schema for the real one.
-# The space is how many models begin any answer.
+# no_forcing: llguidance tokenises forced text, which would turn a schema's "<image>" into the
+# special token. The optional space is there because many models begin every answer with one.
 _GRAMMAR = '%llguidance {"no_forcing": true}\nstart: " "? value\nvalue: %json '
 
 
@@ -25,7 +25,7 @@ def compile_schema(json_schema: str) -> str:
 
 
 class Grammar:
-    """Follows one answer through a compiled schema."""
+    """The state of constrained decoding for one answer."""
 
     def __init__(self, tokenizer: LLTokenizer, compiled: str) -> None:
         self._matcher = LLMatcher(tokenizer, compiled, log_level=0)
@@ -35,7 +35,7 @@ class Grammar:
         """Whether nothing more may follow."""
         return self._matcher.is_stopped() and self._matcher.is_accepting()
 
-    def restrict(self, logits: Floats) -> None:
+    def mask_logits(self, logits: Floats) -> None:
         """Set the logits of the tokens that may not come next to minus infinity."""
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), dtype=np.uint8)
         if self._matcher.is_error():

@@ -1,4 +1,4 @@
-"""The generation loop and decisions, written once for every family and backend."""
+"""The generation loop and decisions, shared by every family and local backend."""
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack
@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from axvlm_ros.engine.answer import Answer, Usage
+from axvlm_ros.engine.cache_entry import next_entry, prompt_entries, with_continuations
 from axvlm_ros.engine.cancel import Cancel
-from axvlm_ros.engine.choices import Ballot
-from axvlm_ros.engine.context import Context
+from axvlm_ros.engine.choice_scorer import ChoiceScorer
 from axvlm_ros.engine.decoder import Decoder
 from axvlm_ros.engine.family import Family
 from axvlm_ros.engine.grammar import Grammar, compile_schema
+from axvlm_ros.engine.prefix_cache import PrefixCache
 from axvlm_ros.engine.prompt import Prompt
 from axvlm_ros.engine.request import Request
-from axvlm_ros.engine.rows import continued, next_row, prompt_rows
 from axvlm_ros.engine.sampler import Sampler
-from axvlm_ros.engine.tokenizer import TextStream
+from axvlm_ros.engine.tokenizer import Detokenizer
 from axvlm_ros.engine.vlm import Vlm
 from axvlm_ros.errors import BadRequestError, NotReadyError
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class LocalVlm(Vlm):
-    """A family and a decoder in this process. Closing it closes `resources`."""
+    """An in-process model: a family and its decoder. Closing it closes `resources`."""
 
     def __init__(
         self, family: Family, decoder: Decoder, resources: ExitStack, facts: Mapping[str, str]
@@ -37,7 +37,7 @@ class LocalVlm(Vlm):
         self.decoder = decoder
         self.facts = {'family': family.name, 'context': f'{decoder.capacity} tokens', **facts}
         self._resources = resources
-        self._context = Context(decoder)
+        self._cache = PrefixCache(decoder)
         self._grammar_tokenizer: LLTokenizer | None = None
         self._closed = False
 
@@ -45,38 +45,38 @@ class LocalVlm(Vlm):
         prompt = self._prompt(request)
         schema = compile_schema(request.json_schema) if request.json_schema else None
         usage = Usage(prompt_tokens=len(prompt.ids))
-        rows = prompt_rows(prompt)
-        logits = next(self._context.read([rows], usage, cancel))
+        entries = prompt_entries(prompt)
+        logits = next(self._cache.prefill([entries], usage, cancel))
         grammar = self._grammar(schema, len(logits)) if schema else None
-        sampler, stream = Sampler(request.sampling), TextStream(self.family.tokenizer)
+        sampler, detokenizer = Sampler(request.sampling), Detokenizer(self.family.tokenizer)
         banned = np.array(prompt.banned, dtype=np.intp)
         ids: list[int] = []
-        began = perf_counter()
+        started = perf_counter()
         while True:
             logits[banned] = -np.inf
             if grammar:
-                grammar.restrict(logits)
-            token = sampler.pick(logits)
+                grammar.mask_logits(logits)
+            token = sampler.sample(logits)
             if token in self.family.stop_ids:
                 finish_reason = 'stop'
                 break
             ids.append(token)
             if grammar:
                 grammar.advance(token)
-            if piece := stream.push(token):
-                usage.decode_time += perf_counter() - began
+            if piece := detokenizer.push(token):
+                usage.decode_time += perf_counter() - started
                 yield piece
                 self._check_open()
-                began = perf_counter()
-            if finish_reason := self._finish_reason(request, len(ids), len(rows), grammar):
+                started = perf_counter()
+            if finish_reason := self._finish_reason(request, len(ids), len(entries), grammar):
                 break
-            rows.append(next_row(prompt, rows, token))
-            logits = self._context.step(rows, usage, cancel)
-        usage.decode_time += perf_counter() - began
+            entries.append(next_entry(prompt, entries, token))
+            logits = self._cache.decode_step(entries, usage, cancel)
+        usage.decode_time += perf_counter() - started
         usage.generated_tokens = len(ids)
         return Answer(
             question=request.question,
-            text=stream.text,
+            text=detokenizer.text,
             finish_reason=finish_reason,
             regions=self.family.regions(request, ids) if request.locate else (),
             usage=usage,
@@ -84,28 +84,28 @@ class LocalVlm(Vlm):
 
     def decide(self, requests: Sequence[Request], cancel: Cancel) -> list[Answer]:
         prompts = [self._prompt(request) for request in requests]
-        ballots = [Ballot(self.family.tokenizer, request.options) for request in requests]
-        for prompt, ballot in zip(prompts, ballots, strict=True):
-            self._check_fit(len(prompt.ids) + max(map(len, ballot.stems)))
-        stems = [(ballot, stem) for ballot in ballots for stem in ballot.stems]
+        scorers = [ChoiceScorer(self.family.tokenizer, request.options) for request in requests]
+        for prompt, scorer in zip(prompts, scorers, strict=True):
+            self._check_fit(len(prompt.ids) + max(map(len, scorer.prefixes)))
+        prefixes = [(scorer, prefix) for scorer in scorers for prefix in scorer.prefixes]
         sequences = (
-            rows
-            for prompt, ballot in zip(prompts, ballots, strict=True)
-            for rows in continued(prompt, ballot.stems)
+            entries
+            for prompt, scorer in zip(prompts, scorers, strict=True)
+            for entries in with_continuations(prompt, scorer.prefixes)
         )
         usage = Usage()
-        all_logits = self._context.read(sequences, usage, cancel)
-        for (ballot, stem), logits in zip(stems, all_logits, strict=True):
-            ballot.record(stem, logits)
+        all_logits = self._cache.prefill(sequences, usage, cancel)
+        for (scorer, prefix), logits in zip(prefixes, all_logits, strict=True):
+            scorer.record(prefix, logits)
         return [
             Answer.decided(
-                request, ballot.probabilities(), replace(usage, prompt_tokens=len(p.ids))
+                request, scorer.probabilities(), replace(usage, prompt_tokens=len(p.ids))
             )
-            for request, ballot, p in zip(requests, ballots, prompts, strict=True)
+            for request, scorer, p in zip(requests, scorers, prompts, strict=True)
         ]
 
     def forget(self) -> None:
-        self._context.forget()
+        self._cache.clear()
 
     def close(self) -> None:
         self._closed = True
@@ -136,10 +136,10 @@ class LocalVlm(Vlm):
                 'Shorten the question, or send fewer pictures.'
             )
 
-    def _grammar(self, schema: str, vocabulary: int) -> Grammar:
+    def _grammar(self, schema: str, vocab_size: int) -> Grammar:
         if self._grammar_tokenizer is None:
             stop_id = self.family.stop_ids[0]
-            self._grammar_tokenizer = self.family.tokenizer.for_grammars(vocabulary, stop_id)
+            self._grammar_tokenizer = self.family.tokenizer.for_grammars(vocab_size, stop_id)
         return Grammar(self._grammar_tokenizer, schema)
 
     def _finish_reason(

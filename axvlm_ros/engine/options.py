@@ -26,7 +26,7 @@ class Options:
     """0 uses every core."""
     cpu_low_memory: bool = False
     cpu_resolution: int = 0
-    """The longest side of a picture as the encoder sees it; 0 is the model's own."""
+    """The longest side of a picture at the encoder's input; 0 is the model's own."""
     npu_provider: str = 'auto'
     npu_device: int = 0
     npu_kv_cache: str = 'auto'
@@ -53,4 +53,4 @@ class LoadJob:
     cancel: Cancel = field(default_factory=Cancel)
     """To be checked between steps: a load can take minutes."""
     resources: ExitStack = field(default_factory=ExitStack)
-    """What must be freed. It is closed if the load fails, and else with the `LocalVlm`."""
+    """What must be freed. It is closed if the load fails, or else when the `LocalVlm` is."""

@@ -1,4 +1,4 @@
-"""What a family gives the engine: token ids, and where pictures enter among them."""
+"""What a family gives the engine: token ids, and where encoder outputs go among them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from axvlm_ros.engine.cancel import Cancel
 
 @dataclass(frozen=True)
 class Source:
-    """A picture or a sound, whose vectors are computed only when no cache has them."""
+    """An encoder input (a picture or an audio clip), encoded only on a cache miss of `key`."""
 
     key: bytes
     encode: Callable[[Cancel], Floats] = field(compare=False)
@@ -23,7 +23,7 @@ class Source:
     def of(
         cls, content: NDArray[Any], encode: Callable[[Cancel], Floats], *settings: object
     ) -> 'Source':
-        """Keyed on `content` and on any `settings` that change its vectors between requests."""
+        """Keyed on `content` and on any `settings` that change its encoding between requests."""
         digest = sha256(repr((content.shape, content.dtype, settings)).encode())
         digest.update(np.ascontiguousarray(content).data)
         return cls(digest.digest(), encode)
@@ -31,15 +31,19 @@ class Source:
 
 @dataclass(frozen=True)
 class Insert:
-    """A source whose vectors [len(rows), width] replace the embeddings of those rows."""
+    """A source whose encoder output [len(rows), hidden_size] replaces placeholder embeddings."""
 
     source: Source
     rows: Sequence[int]
+    """The indices of the placeholder tokens in `Prompt.ids`."""
 
 
 @dataclass(frozen=True)
 class Memory:
-    """A source seen by cross-attention from row `first` to `end`; with none, by the answer too."""
+    """A cross-attention input, for the tokens from index `first` up to but excluding `end`.
+
+    With no `end`, the answer attends to it too.
+    """
 
     source: Source
     first: int
@@ -51,11 +55,11 @@ class Prompt:
     ids: Sequence[int]
     inserts: Sequence[Insert] = ()
     two_way: Sequence[range] = ()
-    """Spans whose rows all see each other."""
+    """Spans of bidirectional attention: the tokens of a span all attend to each other."""
     memories: Sequence[Memory] = ()
     positions: Ints | None = None
-    """[channels, len(ids)]; None counts from 0 in one channel."""
+    """Position ids [channels, len(ids)], a channel per rotary axis; None is 0, 1, 2... in one."""
     stride: Sequence[int] = (1,)
-    """What each channel's position gains with each token of the answer."""
+    """How far each channel's position advances per generated token."""
     banned: Sequence[int] = ()
-    """Ids that the answer may not hold."""
+    """Token ids that are suppressed in the answer."""

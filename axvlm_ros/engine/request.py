@@ -19,7 +19,7 @@ YES_NO = ('yes', 'no')
 
 @dataclass(frozen=True)
 class Sampling:
-    """How the next token is picked. With no temperature, it is the likeliest."""
+    """Sampling parameters. A temperature of 0 is greedy decoding."""
 
     temperature: float = 0.0
     top_k: int = 0
@@ -50,7 +50,7 @@ class Turn:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """A question about pictures. One that breaks a limit cannot be constructed."""
+    """A question about pictures. Its fields are validated on construction."""
 
     question: str = DEFAULT_QUESTION
     pictures: Sequence[Rgb] = ()
@@ -83,17 +83,17 @@ class Request:
 
     @property
     def options(self) -> tuple[str, ...]:
-        """What a decision picks among; empty for any other request."""
+        """The choices of a decision (a yes/no or multiple-choice request); else empty."""
         return YES_NO if self.yes_no else tuple(self.choices)
 
     @property
     def wording(self) -> str:
-        """The question as the model reads it, with the form that its answer must take."""
+        """The prompt text: the question, and an instruction on the format of the answer."""
         question = self.question.strip()
         if self.yes_no:
             return f'{question} Answer yes or no.'
         if self.choices:
-            # With the choices after the question, small models lean heavily to the first.
+            # With the choices after the question, small models are heavily biased to the first.
             listed = ''.join(f'- {choice.strip()}\n' for choice in self.choices)
             return f'Options:\n{listed}{question} Answer with one of the options.'
         if self.json_schema:
@@ -126,7 +126,7 @@ def _check_choices(choices: Sequence[str]) -> None:
     seen = set()
     for choice in choices:
         _check_text('A choice', choice, MAX_CHOICE_LENGTH)
-        plain = choice.strip().casefold()
-        if plain in seen:
+        normalised = choice.strip().casefold()
+        if normalised in seen:
             raise BadRequestError(f'The choice {choice!r} is given twice; list each once.')
-        seen.add(plain)
+        seen.add(normalised)

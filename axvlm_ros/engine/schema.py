@@ -1,4 +1,4 @@
-"""JSON schemas: reading one, and holding an answer to it."""
+"""JSON schemas: parsing one, and validating an answer against it."""
 
 import json
 from functools import lru_cache
@@ -25,7 +25,7 @@ def parse_schema(text: str) -> dict[str, Any]:
         raise BadRequestError(
             f'json_schema is not a valid schema at {error.json_path}: {error.message}.'
         ) from error
-    except Exception as error:  # A malformed schema can trip its own checker in many ways.
+    except Exception as error:  # A malformed schema can make the validator raise almost anything.
         raise BadRequestError(f'json_schema cannot be read as a JSON schema: {error}.') from error
     return schema
 

@@ -29,13 +29,13 @@ class Vlm(ABC):
     """What was loaded and how it runs, for diagnostics and bug reports."""
 
     def ask(self, picture: Pictures, question: str = DEFAULT_QUESTION, **settings: Any) -> Answer:
-        return self.answer(_request(_arrays(picture), question, settings))
+        return self.answer(_build_request(_to_arrays(picture), question, settings))
 
     def stream(
         self, picture: Pictures, question: str = DEFAULT_QUESTION, **settings: Any
     ) -> Iterator[str]:
-        """The answer in pieces, as it is generated. To stop iterating is to cancel."""
-        return self._pieces(_request(_arrays(picture), question, settings), Cancel())
+        """The answer in pieces, as it is generated. Closing the iterator cancels it."""
+        return self._pieces(_build_request(_to_arrays(picture), question, settings), Cancel())
 
     def choose(
         self, picture: Pictures, question: str, choices: Sequence[str], **settings: Any
@@ -46,10 +46,10 @@ class Vlm(ABC):
         return self.ask(picture, question, choices=choices, **settings)
 
     def check(self, picture: Pictures, questions: Sequence[str]) -> list[float]:
-        """The probability of yes for each question, from one look at the picture."""
+        """The probability of yes for each question, with the picture encoded only once."""
         if isinstance(questions, str):
             raise BadRequestError(f'check takes a list of questions, such as [{questions!r}].')
-        pictures = _arrays(picture)
+        pictures = _to_arrays(picture)
         requests = [Request(question, pictures, yes_no=True) for question in questions]
         answers = self.decide(requests, Cancel()) if requests else []
         if not all(answer.probabilities for answer in answers):
@@ -62,7 +62,7 @@ class Vlm(ABC):
         cancel: Cancel | None = None,
         on_piece: Callable[[str], object] | None = None,
     ) -> Answer:
-        """Answer a request of any kind, showing `on_piece` the text as it comes."""
+        """Answer a request of any kind, passing its text to `on_piece` as it is generated."""
         with closing(self._pieces(request, cancel or Cancel())) as pieces:
             while True:
                 try:
@@ -89,11 +89,11 @@ class Vlm(ABC):
 
     @abstractmethod
     def decide(self, requests: Sequence[Request], cancel: Cancel) -> list[Answer]:
-        """Answer one or more requests that have `options`, sharing what they have in common."""
+        """Answer one or more requests that have `options`, as a batch that shares their prefix."""
 
     @abstractmethod
     def forget(self) -> None:
-        """Drop what earlier requests left in caches, so that they cannot affect any rounding."""
+        """Clear the caches, so that earlier requests cannot affect the rounding of later ones."""
 
     @abstractmethod
     def close(self) -> None:
@@ -106,7 +106,7 @@ class Vlm(ABC):
         self.close()
 
 
-def _arrays(picture: Pictures) -> list[Rgb]:
+def _to_arrays(picture: Pictures) -> list[Rgb]:
     if picture is None:
         return []
     pictures: Sequence[Any] = picture if isinstance(picture, list | tuple) else [picture]
@@ -114,12 +114,12 @@ def _arrays(picture: Pictures) -> list[Rgb]:
     return [as_rgb(each) for each in pictures]
 
 
-def _request(pictures: Sequence[Rgb], question: str, settings: dict[str, Any]) -> Request:
-    of_sampling = {field.name for field in fields(Sampling)}
-    known = of_sampling | {field.name for field in fields(Request)} - {'pictures', 'sampling'}
+def _build_request(pictures: Sequence[Rgb], question: str, settings: dict[str, Any]) -> Request:
+    sampling_fields = {field.name for field in fields(Sampling)}
+    known = sampling_fields | {field.name for field in fields(Request)} - {'pictures', 'sampling'}
     for name in settings.keys() - known:
         raise BadRequestError(f"There is no setting '{name}'.{did_you_mean(name, known)}")
     if isinstance(settings.get('json_schema'), Mapping):
         settings['json_schema'] = json.dumps(settings['json_schema'])
-    sampling = Sampling(**{name: settings.pop(name) for name in of_sampling & settings.keys()})
+    sampling = Sampling(**{name: settings.pop(name) for name in sampling_fields & settings.keys()})
     return Request(question, pictures, sampling=sampling, **settings)

@@ -1,4 +1,4 @@
-"""The model families, one folder each.
+"""The model families, one folder each, with the same file names: see docs/adding-a-model.md.
 
 A family's `cpu.py` and `npu.py` each have `load(job: LoadJob) -> Vlm`. An NPU package has no
 dependable config, so `npu.py` also has `recognises(folder: Path) -> bool`.

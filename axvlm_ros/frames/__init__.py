@@ -1,4 +1,4 @@
-"""Camera messages, files and arrays, all turned into one thing: an RGB array."""
+"""Converting camera messages, files and arrays to RGB arrays."""
 
 from axvlm_ros.frames.encodings import Kind
 from axvlm_ros.frames.messages import caveat, decode, kind_of

@@ -28,12 +28,12 @@ def decode_with_bridge(message: Any) -> Rgb:
 
 @cache
 def _bridge_crashes() -> bool:
-    """Built for numpy 1, cv_bridge imports under numpy 2 and then segfaults, so try it apart."""
-    trial = subprocess.run(
+    """Probe in a subprocess: built for numpy 1, cv_bridge imports under 2 and then segfaults."""
+    probe = subprocess.run(
         [sys.executable, '-m', 'axvlm_ros.frames.bridge_probe'],
         env=os.environ | {'PYTHONPATH': os.pathsep.join(sys.path)},
         capture_output=True,
         timeout=60,
         check=False,
     )
-    return trial.returncode < 0
+    return probe.returncode < 0

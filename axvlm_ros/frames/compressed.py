@@ -1,6 +1,6 @@
 """sensor_msgs/CompressedImage -> RGB.
 
-The codec is told from the bytes, as `format` is free text. Only its first word is trusted: the
+The codec is detected from the bytes, as `format` is free text. Only its first word is trusted: the
 encoding before compression, which alone reveals a Bayer mosaic.
 """
 
@@ -13,15 +13,20 @@ from PIL import Image
 
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.encodings import Encoding, Kind, find_encoding
-from axvlm_ros.frames.pictures import opened
+from axvlm_ros.frames.pictures import open_image
 from axvlm_ros.frames.pixels import Rgb, grey_to_rgb, to_8_bits
 from axvlm_ros.frames.raw import payload
 
 
 def decode_compressed(message: Any) -> Rgb:
-    with _opened(message) as image:
-        # Pillow refuses a cut JPEG, which OpenCV pads with grey; only OpenCV keeps 16-bit colour.
-        pixels = _by_pillow(image) if image.format in ('JPEG', 'MPO') else _by_opencv(message)
+    with _open_payload(message) as image:
+        # Pillow refuses a truncated JPEG, which OpenCV pads with grey.
+        # Only OpenCV keeps 16-bit colour.
+        pixels = (
+            _decode_with_pillow(image)
+            if image.format in ('JPEG', 'MPO')
+            else _decode_with_opencv(message)
+        )
     if pixels.ndim == 3:
         return np.ascontiguousarray(to_8_bits(pixels))
     source = source_encoding(message)
@@ -29,9 +34,9 @@ def decode_compressed(message: Any) -> Rgb:
 
 
 def compressed_kind(message: Any) -> Kind:
-    """Told from the picture's header alone."""
+    """Reads only the picture's header."""
     try:
-        with _opened(message) as image:
+        with _open_payload(message) as image:
             grey = Image.getmodebase(image.mode) == 'L'
     except BadFrameError:
         return Kind.UNKNOWN
@@ -40,19 +45,20 @@ def compressed_kind(message: Any) -> Kind:
 
 
 def source_encoding(message: Any) -> Encoding | None:
+    """The encoding before compression, if `format` names a known one."""
     return find_encoding(message.format.partition(';')[0])
 
 
-def _opened(message: Any) -> AbstractContextManager[Image.Image]:
+def _open_payload(message: Any) -> AbstractContextManager[Image.Image]:
     name = f'The compressed frame (format {message.format!r}, {len(message.data)} bytes)'
-    return opened(io.BytesIO(payload(message)), name)
+    return open_image(io.BytesIO(payload(message)), name)
 
 
-def _by_pillow(image: Image.Image) -> Any:
+def _decode_with_pillow(image: Image.Image) -> Any:
     return np.array(image if image.mode in ('L', 'RGB') else image.convert('RGB'))
 
 
-def _by_opencv(message: Any) -> Any:
+def _decode_with_opencv(message: Any) -> Any:
     import cv2
 
     pixels = cv2.imdecode(np.frombuffer(payload(message), np.uint8), cv2.IMREAD_UNCHANGED)

@@ -1,4 +1,4 @@
-"""The encodings of sensor_msgs/Image: how each lies in memory, and how it becomes RGB."""
+"""The encodings of sensor_msgs/Image: the memory layout of each, and its conversion to RGB."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from axvlm_ros.frames.pixels import Rgb, grey_to_rgb, to_8_bits
 
 
 class Kind(Enum):
-    """What a camera shows."""
+    """The type of image that a camera publishes."""
 
     COLOUR = 'colour'
     MONO = 'mono'
@@ -22,7 +22,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Encoding:
-    """`channels` values of `bits` bits a pixel, and OpenCV's `COLOR_<conversion>` to RGB."""
+    """`channels` values of `bits` bits per pixel, and OpenCV's `COLOR_<conversion>` to RGB."""
 
     channels: int
     bits: int = 8
@@ -39,7 +39,7 @@ class Encoding:
 
     @property
     def has_chroma_plane(self) -> bool:
-        """Whether half as many rows again follow the brightness plane."""
+        """Whether it is semi-planar: a half-height chroma plane follows the luma plane."""
         return self.is_yuv and self.channels == 1
 
     def to_rgb(self, pixels: NDArray[Any]) -> Rgb:
@@ -54,7 +54,7 @@ class Encoding:
         return to_8_bits(cv2.cvtColor(np.ascontiguousarray(pixels), code))
 
 
-def _at_both_depths(bits: int) -> dict[str, Encoding]:
+def _encodings_with_bits(bits: int) -> dict[str, Encoding]:
     return {
         f'mono{bits}': Encoding(1, bits, kind=Kind.MONO),
         f'rgb{bits}': Encoding(3, bits),
@@ -69,7 +69,7 @@ def _at_both_depths(bits: int) -> dict[str, Encoding]:
     }
 
 
-ENCODINGS = _at_both_depths(8) | _at_both_depths(16)
+ENCODINGS = _encodings_with_bits(8) | _encodings_with_bits(16)
 ENCODINGS |= {
     # These name no channel order; they come from OpenCV matrices, which are BGR.
     '8uc1': ENCODINGS['mono8'],

@@ -1,9 +1,9 @@
-"""A camera's recent messages, kept undecoded."""
+"""A ring buffer of a camera's recent messages, kept undecoded."""
 
 from collections import deque
 from typing import Any, NamedTuple
 
-_OVERHEAD_BYTES = 2048  # Of a message's Python objects; it bounds the count of tiny frames.
+_OVERHEAD_BYTES = 2048  # A message's Python objects. Counting them bounds tiny frames too.
 
 
 class Frame(NamedTuple):

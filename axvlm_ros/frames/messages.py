@@ -1,4 +1,4 @@
-"""The front door for camera messages, whether rclpy or rosbags made them."""
+"""Decoding and inspecting camera messages, from rclpy or from rosbags."""
 
 from typing import Any
 
@@ -7,12 +7,12 @@ from axvlm_ros.frames.bridge import decode_with_bridge
 from axvlm_ros.frames.compressed import compressed_kind, decode_compressed, source_encoding
 from axvlm_ros.frames.encodings import Kind, find_encoding, is_depth
 from axvlm_ros.frames.pixels import Rgb, check_size
-from axvlm_ros.frames.raw import decode_raw, true_step
+from axvlm_ros.frames.raw import decode_raw, row_stride
 
 
 def decode(message: Any) -> Rgb:
     """An Image or CompressedImage -> a new RGB array [height, width, 3]."""
-    label = _label(message)
+    label = _encoding_label(message)
     if is_depth(label):
         raise BadFrameError(
             f'This is a depth image ({label!r}), which a vision-language model cannot read. '
@@ -26,8 +26,8 @@ def decode(message: Any) -> Rgb:
 
 
 def kind_of(message: Any) -> Kind:
-    """What the message shows, told without decoding its pixels."""
-    if is_depth(_label(message)):
+    """Colour, mono or depth, found without decoding the pixels."""
+    if is_depth(_encoding_label(message)):
         return Kind.DEPTH
     if _is_compressed(message):
         return compressed_kind(message)
@@ -36,7 +36,7 @@ def kind_of(message: Any) -> Kind:
 
 
 def caveat(message: Any) -> str:
-    """A warning about a message that decodes but isn't all it should be; else ''."""
+    """A warning about a message that decodes despite a driver's fault; else ''."""
     if _is_compressed(message):
         source = source_encoding(message)
         if source and source.kind is Kind.COLOUR and kind_of(message) is Kind.MONO:
@@ -45,9 +45,9 @@ def caveat(message: Any) -> str:
                 ' Use the raw topic, or set the driver to rgb8.'
             )
         return ''
-    encoding = find_encoding(_label(message))
+    encoding = find_encoding(_encoding_label(message))
     try:
-        step = true_step(message, encoding) if encoding else message.step
+        step = row_stride(message, encoding) if encoding else message.step
     except BadFrameError:
         return ''
     if step == message.step:
@@ -59,7 +59,8 @@ def _is_compressed(message: Any) -> bool:
     return isinstance(getattr(message, 'format', None), str)
 
 
-def _label(message: Any) -> str:
+def _encoding_label(message: Any) -> str:
+    """An Image's `encoding`, or a CompressedImage's `format`."""
     label = getattr(message, 'format' if _is_compressed(message) else 'encoding', None)
     if not isinstance(label, str) or not hasattr(message, 'data'):
         raise BadFrameError(

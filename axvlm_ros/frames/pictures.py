@@ -10,24 +10,24 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from axvlm_ros.errors import BadFrameError
-from axvlm_ros.frames.pixels import Rgb, check_size, grey_to_rgb, to_8_bits, too_large
+from axvlm_ros.frames.pixels import Rgb, check_size, grey_to_rgb, to_8_bits, too_large_error
 
 Picture: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
 
-# Named one by one because Pillow would otherwise hand an EPS file to Ghostscript.
+# An allow-list, because Pillow would otherwise hand an EPS file to Ghostscript.
 FORMATS = ('JPEG', 'PNG', 'BMP', 'GIF', 'PPM', 'TIFF', 'WEBP')
 
 
 def as_rgb(picture: Picture) -> Rgb:
-    """The picture as a viewer shows it: upright, and on white where it is transparent."""
+    """The picture as a viewer shows it: upright by its EXIF tag, on a white background."""
     if isinstance(picture, np.ndarray):
         return _from_array(picture)
     if isinstance(picture, Image.Image):
-        with _clear_errors('The Pillow image'):
+        with _as_bad_frame_error('The Pillow image'):
             check_size(*picture.size)
             return _from_pillow(picture)
     if isinstance(picture, str | os.PathLike):
-        with opened(os.fspath(picture), f"'{os.fspath(picture)}'") as image:
+        with open_image(os.fspath(picture), f"'{os.fspath(picture)}'") as image:
             return _from_pillow(image)
     raise BadFrameError(
         f'A picture is a path, a Pillow image or an RGB array, not {type(picture).__name__}. '
@@ -36,21 +36,21 @@ def as_rgb(picture: Picture) -> Rgb:
 
 
 @contextmanager
-def opened(source: str | IO[bytes], name: str) -> Iterator[Image.Image]:
+def open_image(source: str | IO[bytes], name: str) -> Iterator[Image.Image]:
     """Read only the header; any failure to decode inside the block becomes a BadFrameError."""
-    with _clear_errors(name), Image.open(source, formats=FORMATS) as image:
+    with _as_bad_frame_error(name), Image.open(source, formats=FORMATS) as image:
         check_size(*image.size)
         yield image
 
 
 @contextmanager
-def _clear_errors(name: str) -> Iterator[None]:
+def _as_bad_frame_error(name: str) -> Iterator[None]:
     try:
         yield
     except BadFrameError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise too_large(name) from error
+        raise too_large_error(name) from error
     except UnidentifiedImageError as error:
         raise BadFrameError(
             f'{name} is not a picture in a known format. Use one of {", ".join(FORMATS)}.'

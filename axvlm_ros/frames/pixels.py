@@ -1,4 +1,4 @@
-"""The RGB array that every picture becomes, and the rules that all sources share."""
+"""The RGB array that every picture becomes, its size limit, and bit-depth conversion."""
 
 from typing import Any, TypeAlias
 
@@ -18,10 +18,10 @@ def check_size(width: int, height: int) -> None:
     if width <= 0 or height <= 0:
         raise BadFrameError(f'The picture is empty ({width}x{height}). Check its source.')
     if width * height > MAX_PIXELS:
-        raise too_large(f'{width}x{height}')
+        raise too_large_error(f'{width}x{height}')
 
 
-def too_large(size: str) -> BadFrameError:
+def too_large_error(size: str) -> BadFrameError:
     return BadFrameError(
         f'The picture is too large ({size}); the limit is {MAX_PIXELS // 10**6} megapixels. '
         'Scale it down first.'

@@ -22,25 +22,25 @@ def decode_raw(message: Any, encoding: Encoding) -> Rgb:
         (_rows(message, encoding), width, encoding.channels),
         dtype,
         buffer=payload(message),
-        strides=(true_step(message, encoding), encoding.channels * size, size),
+        strides=(row_stride(message, encoding), encoding.channels * size, size),
     ).astype(dtype.newbyteorder('='), copy=False)
     return encoding.to_rgb(pixels[..., 0] if encoding.channels == 1 else pixels)
 
 
-def true_step(message: Any, encoding: Encoding) -> int:
+def row_stride(message: Any, encoding: Encoding) -> int:
     """Bytes from one row to the next: `step`, unless the data's length proves it wrong."""
     rows, length = _rows(message, encoding), len(message.data)
-    row = int(message.width) * encoding.channels * encoding.bits // 8
+    row_bytes = int(message.width) * encoding.channels * encoding.bits // 8
     step = int(message.step)
-    if length == rows * row:
-        return row
+    if length == rows * row_bytes:
+        return row_bytes
     # The last row may lack its padding, and V4L2 rounds a whole buffer up a little.
-    if step >= row and (rows - 1) * step + row <= length <= rows * step * 9 // 8:
+    if step >= row_bytes and (rows - 1) * step + row_bytes <= length <= rows * step * 9 // 8:
         return step
     raise BadFrameError(
         f'A {message.width}x{message.height} {message.encoding} frame with step {step} needs '
-        f'{rows * max(step, row)} bytes in rows of at least {row}, but it holds {length}. '
-        'Check the camera driver.'
+        f'{rows * max(step, row_bytes)} bytes in rows of at least {row_bytes}, '
+        f'but it holds {length}. Check the camera driver.'
     )
 
 

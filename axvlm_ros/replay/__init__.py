@@ -36,9 +36,9 @@ def scene_at(
     """That frame as a node with these settings would see it: from its camera, and upright."""
     with needs('bags'):
         from axvlm_ros.replay.bags.bag import Bag
-        from axvlm_ros.replay.views import choose_view
+        from axvlm_ros.replay.bindings import bind_camera
 
     with Bag(Path(path)) as bag:
-        view = choose_view(bag, settings, topic, None)
-        frame = bag.frame(view.topic, bag.locate(view.topic, seconds, settings.max_frame_age))
-    return Scene([frame.message()], view.camera, view.rotate)
+        binding = bind_camera(bag, settings, topic, None)
+        frame = bag.frame(binding.topic, bag.locate(binding.topic, seconds, settings.max_frame_age))
+    return Scene([frame.message()], binding.camera, binding.rotate)

@@ -18,34 +18,34 @@ from axvlm_ros.dispatch import Settings
 from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import BadRequestError, ModelError, VlmError
 from axvlm_ros.loading import load
-from axvlm_ros.replay.looks import Look, answer_look
+from axvlm_ros.replay.executors import FrameTask, answer_task
 
 logger = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 10.0
-PATIENCE_SECONDS = 120.0
+NO_WORKER_SECONDS = 120.0
 """How long a cluster may have no worker at all."""
-TASKS_A_THREAD = 3
+TASKS_PER_THREAD = 3
 
 # On a worker: its one model, which serves one thread at a time.
 _models: dict[str, Vlm] = {}
-_turn = threading.Lock()
+_model_lock = threading.Lock()
 
 
 def answer_on_cluster(
-    address: str, looks: Iterable[Look], settings: Settings
+    address: str, tasks: Iterable[FrameTask], settings: Settings
 ) -> Generator[list[Answer], None, None]:
-    """Only a few frames a worker are under way at once. Dask reruns those of a worker that dies."""
+    """Only a few frames per worker are in flight. Dask reruns those of a worker that dies."""
     quiet = {'distributed.admin.large-graph-warning-threshold': '1 GB'}
     with dask.config.set(quiet), _connect(address) as client:
-        waiting = iter(looks)
+        waiting = iter(tasks)
         pending: deque[Future[Any]] = deque()
         try:
             while True:
-                room = TASKS_A_THREAD * max(1, sum(client.nthreads().values())) - len(pending)
-                for look in itertools.islice(waiting, max(room, 0)):
-                    task = (look, settings, axvlm_ros.__version__)
-                    pending.append(client.submit(_answer_on_worker, *task, pure=False))
+                capacity = TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
+                for task in itertools.islice(waiting, max(capacity - len(pending), 0)):
+                    arguments = (task, settings, axvlm_ros.__version__)
+                    pending.append(client.submit(_answer_on_worker, *arguments, pure=False))
                 if not pending:
                     return
                 yield _result(client, pending.popleft())
@@ -57,9 +57,9 @@ def answer_on_cluster(
                 'its scheduler and workers are running, with this version of axvlm_ros.'
             ) from error
         finally:
-            with suppress(Exception):  # The cluster may be gone; the first error is the news.
+            with suppress(Exception):  # The cluster may be gone; report the first error.
                 client.cancel(list(pending))
-                client.run(_unload, _identity(settings))
+                client.run(_unload, _model_key(settings))
 
 
 def _connect(address: str) -> Client:
@@ -75,38 +75,38 @@ def _connect(address: str) -> Client:
 def _result(client: Client, future: 'Future[Any]') -> list[Answer]:
     while not future.done():
         if not client.nthreads():
-            logger.warning('The cluster has no worker; waiting %.0f s for one.', PATIENCE_SECONDS)
-            client.wait_for_workers(1, timeout=PATIENCE_SECONDS)
+            logger.warning('The cluster has no worker; waiting %.0f s for one.', NO_WORKER_SECONDS)
+            client.wait_for_workers(1, timeout=NO_WORKER_SECONDS)
         with suppress(TimeoutError, asyncio.TimeoutError):
             future.exception(timeout=2)
     return list(future.result())
 
 
-def _identity(settings: Settings) -> str:
+def _model_key(settings: Settings) -> str:
     return repr((settings.model, settings.options))
 
 
-def _answer_on_worker(look: Look, settings: Settings, version: str) -> list[Answer]:
+def _answer_on_worker(task: FrameTask, settings: Settings, version: str) -> list[Answer]:
     if version != axvlm_ros.__version__:
         raise ModelError(
             f'A worker has axvlm_ros {axvlm_ros.__version__}, and this machine {version}. '
             'Install the same version on both.'
         )
-    identity = _identity(settings)
-    with _turn:
-        if identity not in _models:
+    key = _model_key(settings)
+    with _model_lock:
+        if key not in _models:
             while _models:
                 _models.popitem()[1].close()
-            _models[identity] = load(settings.model, **settings.options)
+            _models[key] = load(settings.model, **settings.options)
             worker_log = logging.getLogger('distributed.worker')
             worker_log.info('axvlm loaded %s', without_secrets(settings.model))
-        return answer_look(_models[identity], look, settings)
+        return answer_task(_models[key], task, settings)
 
 
-async def _unload(identity: str) -> None:
+async def _unload(key: str) -> None:
     def close() -> None:
-        with _turn:
-            if vlm := _models.pop(identity, None):
+        with _model_lock:
+            if vlm := _models.pop(key, None):
                 vlm.close()
 
     await asyncio.to_thread(close)  # The worker's own loop must keep up its heartbeat.

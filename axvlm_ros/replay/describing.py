@@ -13,32 +13,32 @@ from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer
 from axvlm_ros.replay.bags.bag import Bag
-from axvlm_ros.replay.looks import Answerer, Look, answers_to
-from axvlm_ros.replay.reports.journal import Journal
-from axvlm_ros.replay.views import View, choose_view
+from axvlm_ros.replay.bindings import CameraBinding, bind_camera
+from axvlm_ros.replay.executors import Executor, FrameTask, run_tasks
+from axvlm_ros.replay.reports.result_log import ResultLog
 
-_ONLY_SPEED = ('cpu_threads', 'npu_provider', 'npu_device', 'npu_kv_cache', 'server_timeout')
+_SPEED_OPTIONS = ('cpu_threads', 'npu_provider', 'npu_device', 'npu_kv_cache', 'server_timeout')
 # JSONL format 1 hashes these even at their defaults. Add nothing here.
 _ALWAYS_HASHED = ('temperature', 'top_k', 'top_p', 'repetition_penalty', 'seed')
 
 
 @dataclass(frozen=True, eq=False)
-class Drive:
+class SampledBag:
     """A bag's camera, and the numbers of the frames to describe."""
 
     bag: Bag
-    view: View
+    binding: CameraBinding
     numbers: NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Description:
-    drive: Drive
-    look: Look
+    sampled: SampledBag
+    task: FrameTask
     answer: Answer
 
 
-def open_drives(
+def sample_bags(
     paths: Sequence[Path],
     settings: Settings,
     cleanup: ExitStack,
@@ -46,17 +46,19 @@ def open_drives(
     topic: str | None,
     camera: str | None,
     every: float,
-) -> list[Drive]:
-    drives = []
+) -> list[SampledBag]:
+    sampled_bags = []
     for path in {path.resolve(): path for path in paths}.values():
         bag = cleanup.enter_context(Bag(path))
-        view = choose_view(bag, settings, topic, camera)
-        drives.append(Drive(bag, view, _sample(bag, view.topic, every, settings.max_frame_age)))
-    return drives
+        binding = bind_camera(bag, settings, topic, camera)
+        sampled_bags.append(
+            SampledBag(bag, binding, _sample(bag, binding.topic, every, settings.max_frame_age))
+        )
+    return sampled_bags
 
 
-def open_journal(path: Path, query: Query, settings: Settings) -> Journal:
-    return Journal(path, without_secrets(settings.model), _setup_digest(query, settings))
+def open_result_log(path: Path, query: Query, settings: Settings) -> ResultLog:
+    return ResultLog(path, without_secrets(settings.model), _setup_digest(query, settings))
 
 
 def _setup_digest(query: Query, settings: Settings) -> str:
@@ -77,35 +79,37 @@ def _setup_digest(query: Query, settings: Settings) -> str:
         if field.name in _ALWAYS_HASHED or value != field.default:
             setup[field.name] = value
     for name, value in settings.options.items():
-        if name not in _ONLY_SPEED and value != getattr(Settings, name):
+        if name not in _SPEED_OPTIONS and value != getattr(Settings, name):
             setup[name] = value
     return hashlib.sha256(repr(sorted(setup.items())).encode()).hexdigest()[:16]
 
 
 def describe(
-    drives: Sequence[Drive],
+    sampled_bags: Sequence[SampledBag],
     query: Query,
     settings: Settings,
-    answerer: Answerer,
-    journal: Journal | None = None,
+    executor: Executor,
+    result_log: ResultLog | None = None,
 ) -> Generator[Description, None, None]:
-    """In order. What the journal holds is not asked again, and what is new is added to it."""
+    """In order. What the result log holds is not asked again, and what is new is added to it."""
 
-    def looks() -> Iterator[tuple[Drive, Look, Answer | None]]:
-        for drive in drives:
-            for number in drive.numbers:
-                look = Look(drive.bag.frame(drive.view.topic, number), drive.view, (query,))
-                yield drive, look, journal.recall(drive.bag.path, look) if journal else None
+    def tasks() -> Iterator[tuple[SampledBag, FrameTask, Answer | None]]:
+        for sampled in sampled_bags:
+            for number in sampled.numbers:
+                task = FrameTask(
+                    sampled.bag.frame(sampled.binding.topic, number), sampled.binding, (query,)
+                )
+                yield sampled, task, result_log.find(sampled.bag.path, task) if result_log else None
 
-    # The answerer reads ahead on a pass of its own, so that no frame waits in memory.
-    new = (look for _, look, known in looks() if known is None)
-    with closing(answers_to(new, settings, answerer)) as answered:
-        for drive, look, answer in looks():
+    # The executor reads ahead through a second iterator, so that no frame waits in memory.
+    new = (task for _, task, known in tasks() if known is None)
+    with closing(run_tasks(new, settings, executor)) as answered:
+        for sampled, task, answer in tasks():
             if answer is None:
                 [answer] = next(answered)
-                if journal:
-                    journal.add(drive.bag.path, look.frame, answer)
-            yield Description(drive, look, answer)
+                if result_log:
+                    result_log.add(sampled.bag.path, task.frame, answer)
+            yield Description(sampled, task, answer)
 
 
 def _sample(bag: Bag, topic: str, every: float, max_frame_age: float) -> NDArray[np.intp]:

@@ -12,7 +12,7 @@ def probability_of(choice: str, answer: Answer) -> float | None:
 
 
 @dataclass(frozen=True)
-class Decision:
+class ExpectedChoice:
     """`choice` is the likeliest, and at least as likely as `min_confidence`."""
 
     choice: str
@@ -21,12 +21,12 @@ class Decision:
     def __str__(self) -> str:
         return f'{self.choice} (probability {self.min_confidence:g} or more)'
 
-    def fault(self, answer: Answer) -> str:
+    def mismatch(self, answer: Answer) -> str:
         """What is wrong with the answer; '' if nothing is."""
         probability = probability_of(self.choice, answer)
         if answer.text != self.choice:
-            odds = '' if probability is None else f', P({self.choice}) = {probability:.3f}'
-            return f'got {answer.text}{odds}'
+            detail = '' if probability is None else f', P({self.choice}) = {probability:.3f}'
+            return f'got {answer.text}{detail}'
         if probability is not None and probability < self.min_confidence:
             return f'got {answer.text}, but only P({self.choice}) = {probability:.3f}'
         if probability is None and not answer.choice:
@@ -35,7 +35,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Wording:
+class ExpectedText:
     """Free text that holds all of `contains`, none of `not_contains`, and every pattern."""
 
     contains: tuple[str, ...] = ()
@@ -46,15 +46,15 @@ class Wording:
         parts = {'with': self.contains, 'without': self.not_contains, 'matching': self.matches}
         return 'text ' + '; '.join(f'{how} {_quoted(what)}' for how, what in parts.items() if what)
 
-    def fault(self, answer: Answer) -> str:
+    def mismatch(self, answer: Answer) -> str:
         """What is wrong with the answer; '' if nothing is."""
         text = _folded(f' {answer.text} ')
-        faults = {
+        problems = {
             'lacks': tuple(words for words in self.contains if _folded(words) not in text),
             'has': tuple(words for words in self.not_contains if _folded(words) in text),
             'does not match': tuple(p for p in self.matches if not re.search(p, answer.text)),
         }
-        found = ' and '.join(f'{how} {_quoted(what)}' for how, what in faults.items() if what)
+        found = ' and '.join(f'{how} {_quoted(what)}' for how, what in problems.items() if what)
         return found and f'got "{answer.text}", which {found}'
 
 

@@ -9,11 +9,11 @@ from axvlm_ros.replay.spec import Check, Spec
 
 @dataclass(frozen=True)
 class Sample:
-    """The answer at one time; `fault` says why it isn't the expected one."""
+    """The answer at one time; `mismatch` says why it is not the expected one."""
 
     seconds: float
     answer: Answer
-    fault: str = ''
+    mismatch: str = ''
     thumbnail: bytes = field(default=b'', repr=False)
     """A JPEG, made only for a report that shows it."""
 
@@ -25,23 +25,23 @@ class Outcome:
     samples: list[Sample] = field(default_factory=list)
 
     @property
-    def faulty(self) -> list[Sample]:
-        return [sample for sample in self.samples if sample.fault]
+    def failures(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.mismatch]
 
     @property
     def passed(self) -> bool:
         """A time that the recording doesn't reach fails a span, whatever its `min_share`."""
         if any(sample.answer.status is Status.NO_FRAME for sample in self.samples):
             return False
-        held = len(self.samples) - len(self.faulty)
+        held = len(self.samples) - len(self.failures)
         return held / len(self.samples) >= self.check.span.min_share
 
     @property
-    def tally(self) -> str:
+    def summary(self) -> str:
         """For a span, how many of its times held; else ''."""
         count = len(self.samples)
         share = f'{self.check.span.min_share * 100:g}% needed'
-        return f'{count - len(self.faulty)} of {count} times held, {share}' if count > 1 else ''
+        return f'{count - len(self.failures)} of {count} times held, {share}' if count > 1 else ''
 
     @property
     def inference_time(self) -> float:
@@ -50,13 +50,15 @@ class Outcome:
 
     def explanation(self, most: int = 5) -> list[str]:
         """Lines that say what was asked, expected and got, and when."""
-        faulty = sorted(self.faulty, key=lambda sample: sample.answer.status is not Status.NO_FRAME)
+        failures = sorted(
+            self.failures, key=lambda sample: sample.answer.status is not Status.NO_FRAME
+        )
         lines = [
-            f'{self.check.place}: {self.check.query.question}',
+            f'{self.check.location}: {self.check.query.question}',
             f'expected {self.check.expectation}',
-            self.tally,
-            *(f'at {sample.seconds:.3f} s: {sample.fault}' for sample in faulty[:most]),
-            f'and {len(faulty) - most} more' if len(faulty) > most else '',
+            self.summary,
+            *(f'at {sample.seconds:.3f} s: {sample.mismatch}' for sample in failures[:most]),
+            f'and {len(failures) - most} more' if len(failures) > most else '',
         ]
         return [line for line in lines if line]
 

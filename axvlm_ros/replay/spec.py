@@ -10,7 +10,7 @@ from pathlib import Path
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine.request import YES_NO
 from axvlm_ros.errors import BadRequestError, did_you_mean
-from axvlm_ros.replay.expectations import Decision, Wording
+from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedText
 from axvlm_ros.replay.yaml_fields import Field, read_yaml
 
 VERSION = 1
@@ -18,7 +18,7 @@ MAX_SAMPLES = 100_000
 SPEC_KEYS = ('version', 'bag', 'topic', 'camera', 'checks')
 _SPAN_KEYS = ('from', 'to', 'every', 'min_share')
 _DECISION_KEYS = ('expect', 'choices', 'min_confidence')
-_WORDING_KEYS = ('contains', 'not_contains', 'matches', 'max_tokens')
+_TEXT_KEYS = ('contains', 'not_contains', 'matches', 'max_tokens')
 CHECK_KEYS = (
     'name',
     'topic',
@@ -27,7 +27,7 @@ CHECK_KEYS = (
     'at',
     *_SPAN_KEYS,
     *_DECISION_KEYS,
-    *_WORDING_KEYS,
+    *_TEXT_KEYS,
 )
 _TRUTH = {'true': 'yes', 'false': 'no'}
 
@@ -56,20 +56,20 @@ class Span:
 @dataclass(frozen=True)
 class Check:
     name: str
-    place: str
+    location: str
     """file:line"""
     topic: str | None
     camera: str | None
     span: Span
     query: Query
-    expectation: Decision | Wording
+    expectation: ExpectedChoice | ExpectedText
 
 
 @dataclass(frozen=True)
 class Spec:
     path: Path
     bag: Path
-    bag_place: str
+    bag_location: str
     checks: tuple[Check, ...]
 
 
@@ -92,18 +92,18 @@ def read_spec(path: Path, settings: Settings) -> Spec:
     if '\0' in (name := fields['bag'].text()):
         raise fields['bag'].error("'bag' holds a null character; write its path in single quotes.")
     bag = path.parent / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user.
-    return Spec(path, bag, fields['bag'].place, tuple(checks))
+    return Spec(path, bag, fields['bag'].location, tuple(checks))
 
 
 def _check(check: Field, shared: Fields, settings: Settings) -> Check:
     own = check.mapping(CHECK_KEYS)
     fields = own if own.keys() & {'topic', 'camera'} else shared | own
     question = _text(fields, 'question') or settings.default_question
-    _refuse_both(fields, _DECISION_KEYS, _WORDING_KEYS)
+    _refuse_both(fields, _DECISION_KEYS, _TEXT_KEYS)
     if fields.keys() & set(_DECISION_KEYS):
-        query, expectation = _decision(check, fields, question, settings.min_confidence)
+        query, expectation = _choice_check(check, fields, question, settings.min_confidence)
     else:
-        query, expectation = _wording(check, fields, question)
+        query, expectation = _text_check(check, fields, question)
     try:
         query.check(settings)
     except BadRequestError as error:
@@ -112,7 +112,7 @@ def _check(check: Field, shared: Fields, settings: Settings) -> Check:
     when = f'at {span.first:g} s' if 'at' in fields else f'from {span.first:g} s'
     name = _text(fields, 'name') or f'{question} ({when})'
     topic, camera = _text(fields, 'topic'), _text(fields, 'camera')
-    return Check(name, check.place, topic, camera, span, query, expectation)
+    return Check(name, check.location, topic, camera, span, query, expectation)
 
 
 def _span(check: Field, fields: Fields) -> Span:
@@ -130,9 +130,9 @@ def _span(check: Field, fields: Fields) -> Span:
     )
 
 
-def _decision(
+def _choice_check(
     check: Field, fields: Fields, question: str, min_confidence: float
-) -> tuple[Query, Decision | Wording]:
+) -> tuple[Query, ExpectedChoice | ExpectedText]:
     for key in ('expect', 'question'):
         if key not in fields:
             raise check.error(f"the check has no '{key}'; a decision needs one.")
@@ -147,17 +147,19 @@ def _decision(
     if 'min_confidence' in fields:
         min_confidence = fields['min_confidence'].number(0, 1)
     query = Query(question=question, yes_no=not choices, choices=choices)
-    return query, Decision(choice, min_confidence)
+    return query, ExpectedChoice(choice, min_confidence)
 
 
-def _wording(check: Field, fields: Fields, question: str) -> tuple[Query, Decision | Wording]:
+def _text_check(
+    check: Field, fields: Fields, question: str
+) -> tuple[Query, ExpectedChoice | ExpectedText]:
     keys = ('contains', 'not_contains', 'matches')
-    wording = Wording(*(_texts(fields, key, Field.verbatim) for key in keys))
-    if wording == Wording():
+    expected = ExpectedText(*(_texts(fields, key, Field.verbatim) for key in keys))
+    if expected == ExpectedText():
         raise check.error(
             "the check expects nothing; give 'expect', 'contains', 'not_contains' or 'matches'."
         )
-    for pattern in wording.matches:
+    for pattern in expected.matches:
         try:
             re.compile(pattern)
         except (re.error, OverflowError, RecursionError) as error:
@@ -165,7 +167,7 @@ def _wording(check: Field, fields: Fields, question: str) -> tuple[Query, Decisi
                 f"'{pattern}' is no regular expression: {error}."
             ) from error
     max_tokens = int(fields['max_tokens'].number(1, 1e6)) if 'max_tokens' in fields else 0
-    return Query(question=question, max_tokens=max_tokens), wording
+    return Query(question=question, max_tokens=max_tokens), expected
 
 
 def _refuse_both(fields: Fields, these: tuple[str, ...], those: tuple[str, ...]) -> None:

@@ -1,6 +1,6 @@
-"""YAML read by what each key means, with the file and line in every complaint.
+"""YAML parsed by the type that each key expects, with the file and line in every error.
 
-YAML's own guesses are never used: to it `no` is false, `1e1` is text and `1:30` is 90.
+YAML's implicit typing is never used: to it `no` is false, `1e1` is text and `1:30` is 90.
 """
 
 import math
@@ -15,18 +15,18 @@ from axvlm_ros.errors import BadRequestError, did_you_mean
 
 @dataclass(frozen=True)
 class Field:
-    """A value in a file, and the name to call it by."""
+    """A value in a file, and its name in error messages."""
 
     path: Path
     name: str
     node: yaml.Node
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         return f'{self.path}:{self.node.start_mark.line + 1}'
 
-    def error(self, complaint: str) -> BadRequestError:
-        return BadRequestError(f'{self.place}: {complaint}')
+    def error(self, message: str) -> BadRequestError:
+        return BadRequestError(f'{self.location}: {message}')
 
     def mapping(
         self, keys: Collection[str], within: tuple[yaml.Node, ...] = ()

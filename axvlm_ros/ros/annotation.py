@@ -21,7 +21,7 @@ def annotate(frame: Rgb, answer: Answer) -> bytes:
 
     columns = max(8, int(picture.width / (0.55 * size)))
     asked = textwrap.wrap(answer.question, columns, max_lines=1, placeholder='...')
-    said = textwrap.wrap(_verdict(answer), columns, max_lines=_MAX_LINES, placeholder='...')
+    said = textwrap.wrap(_answer_text(answer), columns, max_lines=_MAX_LINES, placeholder='...')
     spacing = size * 5 // 4
     top = picture.height - spacing * (len(asked) + len(said)) - size // 2
     draw.rectangle((0, top, picture.width, picture.height), fill=(0, 0, 0, 170))
@@ -41,7 +41,7 @@ def annotate(frame: Rgb, answer: Answer) -> bytes:
     return jpeg.getvalue()
 
 
-def _verdict(answer: Answer) -> str:
+def _answer_text(answer: Answer) -> str:
     if not answer.probabilities:
         return answer.text
     return f'{answer.choice or "unsure: " + answer.text} ({max(answer.probabilities):.0%})'

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from axvlm_ros.dispatch.health import Health
-from axvlm_ros.ros.text import sendable
+from axvlm_ros.ros.text import escape_ros_string
 
 
 def to_diagnostics(node: Node, report: Mapping[str, Health]) -> Any:
@@ -18,7 +18,7 @@ def to_diagnostics(node: Node, report: Mapping[str, Health]) -> Any:
         DiagnosticStatus(
             level=getattr(DiagnosticStatus, health.level.name),
             name=status_name(node_name, part),
-            message=sendable(health.message),
+            message=escape_ros_string(health.message),
             hardware_id=node_name.lstrip('/'),
             values=[KeyValue(key=key, value=str(value)) for key, value in health.values.items()],
         )

@@ -11,7 +11,7 @@ from std_msgs.msg import Header as HeaderMessage
 from axvlm_ros.dispatch import Query
 from axvlm_ros.engine import Answer, Header, Region, Roi, Stamp, Usage
 from axvlm_ros.errors import Status
-from axvlm_ros.ros.text import sendable
+from axvlm_ros.ros.text import escape_ros_string
 
 _TEXTS = ('error', 'camera', 'question', 'text', 'finish_reason', 'choice')
 
@@ -31,12 +31,14 @@ def to_message(answer: Answer) -> Any:
         choices=list(answer.choices),
         probabilities=list(answer.probabilities),
         regions=[
-            msg.Region(label=sendable(region.label), roi=RegionOfInterest(**asdict(region.roi)))
+            msg.Region(
+                label=escape_ros_string(region.label), roi=RegionOfInterest(**asdict(region.roi))
+            )
             for region in answer.regions
         ],
         usage=msg.Usage(**asdict(answer.usage)),
         frame_age=answer.frame_age,
-        **{name: sendable(getattr(answer, name)) for name in _TEXTS},
+        **{name: escape_ros_string(getattr(answer, name)) for name in _TEXTS},
     )
 
 

@@ -86,7 +86,7 @@ class VlmNode(LifecycleNode):
         return self.get_clock().now().nanoseconds / 1e9 or None
 
     def _call_soon(self, callback: Callable[[], object]) -> None:
-        """Have the executor make a call, from any thread. Its own tasks run in no set order."""
+        """Queue a call for the executor, from any thread. `create_task` would lose the order."""
         self._posted.append(callback)
         self._executor_wakeup.trigger()
 

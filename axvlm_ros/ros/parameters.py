@@ -19,11 +19,11 @@ def declare(node: Node) -> Settings:
     settings = Settings.read(given)
     for warning in settings.warnings(given):
         node.get_logger().warning(warning)
-    for name, (row, value) in settings.table().items():
+    for name, (declared, value) in settings.table().items():
         descriptor = ParameterDescriptor(
-            description=row.description,
-            additional_constraints=row.allowed,
-            read_only=row.changes is Changes.NEVER,
+            description=declared.description,
+            additional_constraints=declared.allowed,
+            read_only=declared.changes is Changes.NEVER,
             dynamic_typing=True,  # The table checks types itself, so that 2 passes for 2.0.
         )
         # rclpy cannot tell the type of an empty list.

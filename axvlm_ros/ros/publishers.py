@@ -23,7 +23,7 @@ from axvlm_ros.ros.annotation import annotate
 from axvlm_ros.ros.diagnostics import to_diagnostics
 from axvlm_ros.ros.messages import to_header, to_message
 from axvlm_ros.ros.qos import LATCHED, publisher
-from axvlm_ros.ros.text import sendable
+from axvlm_ros.ros.text import escape_ros_string
 
 logger = logging.getLogger(__name__)
 
@@ -55,10 +55,10 @@ class Publishers(Listener):
             )
 
     def on_description(self, text: str) -> None:
-        self._description.publish(String(data=sendable(text)))
+        self._description.publish(String(data=escape_ros_string(text)))
 
     def on_sentence(self, text: str) -> None:
-        self._sentence.publish(String(data=sendable(text)))
+        self._sentence.publish(String(data=escape_ros_string(text)))
 
     def on_reading(self, watch: str, reading: Reading) -> None:
         states, probabilities = self._watches[watch]

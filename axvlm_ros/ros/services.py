@@ -19,7 +19,7 @@ from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.engine import Answer
 from axvlm_ros.ros.messages import to_message, to_query
 from axvlm_ros.ros.qos import DEEP, events
-from axvlm_ros.ros.text import sendable
+from axvlm_ros.ros.text import escape_ros_string
 
 _RESULT_LIFETIME = 30  # Seconds. Every goal still kept is listed in each status message.
 
@@ -63,7 +63,7 @@ class _GoalReply(_Reply):
         self._text = ''
 
     def on_piece(self, piece: str) -> None:
-        piece = sendable(piece)
+        piece = escape_ros_string(piece)
         self._text += piece
         self._goal.publish_feedback(AskStream.Feedback(piece=piece, text=self._text))
 
@@ -107,7 +107,10 @@ class Services:
         reply = _Reply()
         self._runtime.ask([Query()], reply)
         answer = await reply.answer()
-        response.success, response.message = answer.ok, sendable(answer.error or answer.text)
+        response.success, response.message = (
+            answer.ok,
+            escape_ros_string(answer.error or answer.text),
+        )
         return response
 
     def _on_question(self, question: Any) -> None:

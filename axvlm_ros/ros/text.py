@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 
-def sendable(text: str) -> str:
+def escape_ros_string(text: str) -> str:
     """`text` with NUL, which ends a ROS string, and lone surrogates, which raise, spelt out."""
     return text.encode(errors='backslashreplace').decode().replace('\0', '\\x00')
 
@@ -17,7 +17,7 @@ class RosHandler(logging.Handler):
         self.target = target
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = sendable(self.format(record))
+        text = escape_ros_string(self.format(record))
         # rclpy binds each call site to one severity, so these cannot be a single call.
         if record.levelno >= logging.ERROR:
             self.target.error(text)

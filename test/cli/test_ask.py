@@ -5,7 +5,7 @@ import sys
 import pytest
 from PIL import Image
 
-from axvlm_ros.cli.terminal import harmless
+from axvlm_ros.cli.terminal import escape_terminal
 from test.conftest import SMALL_MODEL
 from test.pictures import CAT
 
@@ -68,7 +68,7 @@ def test_bad_input_is_one_message_and_status_2(arguments, words):
 
 
 def test_control_characters_are_spelt_out():
-    assert harmless('a\x1b[2J\rb\n门') == 'a\\x1b[2J\\rb\n门'
+    assert escape_terminal('a\x1b[2J\rb\n门') == 'a\\x1b[2J\\rb\n门'
 
 
 def test_the_demo_answers_about_the_users_own_picture(cat):

@@ -13,7 +13,7 @@ LOGITS = np.array([1.0, -0.5, 2.0, -np.inf, 0.3, 1.6, -2.0], dtype=np.float32)
 
 def draws(count, **sampling):
     sampler = Sampler(Sampling(**sampling))
-    return [sampler.pick(LOGITS) for _ in range(count)]
+    return [sampler.sample(LOGITS) for _ in range(count)]
 
 
 def test_with_no_temperature_the_likeliest_token_wins():

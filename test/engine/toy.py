@@ -1,6 +1,6 @@
-"""A decoder small enough to work out by hand, to hold the engine's bookkeeping to.
+"""A toy family and decoders, small enough to work out by hand, for testing the engine.
 
-The real networks are held to transformers in test/families.
+The real networks are compared with transformers in test/families.
 """
 
 from contextlib import ExitStack
@@ -48,7 +48,7 @@ class ToyFamily(Family):
 
 
 class Mixer(Decoder):
-    """Two layers, in each of which a row is mixed with the mean of the rows that it sees."""
+    """Two layers of uniform attention: each token is mixed with the mean of those it attends to."""
 
     def __init__(self, capacity=4096, reach=None):
         self.capacity, self.chunks, self._reach = capacity, [], reach
@@ -91,14 +91,14 @@ class Scripted(Decoder):
         kept, new = self._tokens[: chunk.start], chunk.embeddings[:, 0].astype(int)
         self._tokens = kept + list(new)
         visible = np.tri(len(new), dtype=bool) if chunk.visible is None else chunk.visible
-        return np.stack([self._logits(kept + list(new[visible[row]])) for row in chunk.outputs])
+        return np.stack([self._logits(kept + list(new[visible[i]])) for i in chunk.outputs])
 
     def _logits(self, tokens):
-        said = tuple(tokens[len(tokens) - tokens[::-1].index(ord(':')) :])
+        generated = tuple(tokens[len(tokens) - tokens[::-1].index(ord(':')) :])
         mass = np.full(VOCABULARY, 1e-12, dtype=np.float32)
         for answer, probability in self._answers.items():
-            if answer[: len(said)] == said:
-                mass[answer[len(said)]] += probability
+            if answer[: len(generated)] == generated:
+                mass[answer[len(generated)]] += probability
         return np.log(mass)
 
 

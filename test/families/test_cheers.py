@@ -6,9 +6,9 @@ import tokenizers
 from tokenizers import pre_tokenizers
 
 from axvlm_ros.engine import Cancel, JsonTokenizer, Request, Turn
-from axvlm_ros.families.cheers import processor
+from axvlm_ros.families.cheers import processing
 from axvlm_ros.families.cheers.family import Cheers
-from axvlm_ros.families.cheers.processor import APPENDED_MARKERS, IMAGE, IMAGE_GEN
+from axvlm_ros.families.cheers.processing import APPENDED_MARKERS, IMAGE, IMAGE_GEN
 from test.families import tiny, tiny_cheers
 
 GOLDEN = tiny.golden('umm')
@@ -41,7 +41,7 @@ def qwen(tmp_path):
 
 @pytest.fixture
 def family(qwen):
-    return Cheers(qwen, lambda view, cancel: view)
+    return Cheers(qwen, lambda image, cancel: image)
 
 
 @pytest.mark.parametrize('case', GOLDEN['cases'] + GOLDEN['reference_bugs'])
@@ -51,30 +51,34 @@ def test_placeholders_and_the_generation_marker_equal_upstreams_without_its_faul
     stub = word_tokenizer(tmp_path / 'stub.json', words, pre_tokenizers.WhitespaceSplit(), {})
     texts = [[stub.markers.get(word, f'{word} ') for word in text.split()] for text in case['text']]
 
-    rows = [processor.encode(stub, text, start_picture=case['add_im_start_id']) for text in texts]
+    batch = [
+        processing.encode_prompt(stub, text, add_im_start=case['add_im_start_id']) for text in texts
+    ]
 
     if case in GOLDEN['cases']:
         masked = zip(case['input_ids'], case['attention_mask'], strict=True)
-        assert rows == [ids[: sum(mask)] for ids, mask in masked]
+        assert batch == [ids[: sum(mask)] for ids, mask in masked]
     else:
         marked = [[*text.split(), '<im_start>'] for text in case['text']]
-        assert rows == [[vocabulary[word] for word in text] for text in marked]
-    times = [time for row in rows for time in processor.flow_times(row, np.random.default_rng(0))]
+        assert batch == [[vocabulary[word] for word in text] for text in marked]
+    times = [
+        time for ids in batch for time in processing.flow_timesteps(ids, np.random.default_rng(0))
+    ]
     assert ['random' if 0 <= time < 1 else time for time in times] == (case['t'] or [])
 
 
 @pytest.mark.parametrize('case', GOLDEN['images'], ids=lambda case: str(case['width']))
-def test_views_equal_upstreams(case):
+def test_preprocessed_images_equal_upstreams(case):
     picture = tiny.pattern(case['width'], case['height'])
     for placeholder, mode in ((IMAGE, 'understanding'), (IMAGE_GEN, 'generation')):
-        means = processor.view(picture, 512, placeholder).mean(axis=(0, 1)) / 255
+        means = processing.preprocess(picture, 512, placeholder).mean(axis=(0, 1)) / 255
         np.testing.assert_allclose(means, case[f'{mode}_channel_means'], atol=1e-3)
-    rows, columns, _ = processor.view(np.full_like(picture, 255), 512).nonzero()
+    rows, columns, _ = processing.preprocess(np.full_like(picture, 255), 512).nonzero()
     content = [columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1]
     assert content == case['content_left_top_width_height']
 
 
-def test_the_prompt_equals_upstreams_and_only_the_picture_sees_both_ways(family):
+def test_the_prompt_equals_upstreams_and_only_the_picture_is_bidirectional(family):
     expected = GOLDEN['real_tokenizer'][0]['input_ids']
     first = expected.index(IMAGE)
 
@@ -86,7 +90,7 @@ def test_the_prompt_equals_upstreams_and_only_the_picture_sees_both_ways(family)
     assert family.stop_ids == (151645, 151643)
 
 
-def test_bare_text_follows_one_fixed_picture_of_noise_that_is_read_causally(family):
+def test_text_only_input_follows_a_fixed_noise_picture_with_causal_attention(family):
     *text, generation_marker = GOLDEN['real_tokenizer'][1]['input_ids']
 
     prompt, again = (family.prompt(Request('A red cup.')) for _ in range(2))

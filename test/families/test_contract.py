@@ -42,69 +42,71 @@ def vlm(model):
 
 
 @pytest.fixture
-def heard(vlm, monkeypatch):
+def recorded(vlm, monkeypatch):
     """The ids that the decoder is fed, and the logits that it gives."""
     record = SimpleNamespace(ids=[], logits=[])
     embed, feed = vlm.decoder.embed, vlm.decoder.feed
 
-    def noting_ids(ids):
+    def record_ids(ids):
         record.ids += ids
         return embed(ids)
 
-    def noting_logits(chunk, cancel):
+    def record_logits(chunk, cancel):
         logits = feed(chunk, cancel)
         record.logits += list(logits.copy())
         return logits
 
-    monkeypatch.setattr(vlm.decoder, 'embed', noting_ids)
-    monkeypatch.setattr(vlm.decoder, 'feed', noting_logits)
+    monkeypatch.setattr(vlm.decoder, 'embed', record_ids)
+    monkeypatch.setattr(vlm.decoder, 'feed', record_logits)
     return record
 
 
 @pytest.fixture
 def never_stopping(vlm, monkeypatch):
     """Keep an answer from ending early by chance."""
-    lay_out = vlm.family.prompt
+    build_prompt = vlm.family.prompt
 
     def banning_stops(request):
-        prompt = lay_out(request)
+        prompt = build_prompt(request)
         return replace(prompt, banned=[*prompt.banned, *vlm.family.stop_ids])
 
     monkeypatch.setattr(vlm.family, 'prompt', banning_stops)
 
 
 @pytest.mark.usefixtures('never_stopping')
-def test_prefill_and_cached_decoding_give_the_references_logits(model, vlm, heard):
+def test_prefill_and_cached_decoding_give_the_references_logits(model, vlm, recorded):
     for count in model.picture_counts:
         vlm.forget()
-        heard.ids, heard.logits = [], []
+        recorded.ids, recorded.logits = [], []
         pictures = PICTURES[:count]
         # Sampled, because a random model's likeliest tokens soon repeat.
         vlm.ask(pictures, QUESTION, max_tokens=STEPS, temperature=1.0, seed=count)
 
         prompt = list(model.reference.ids(pictures, QUESTION))
-        assert heard.ids[: len(prompt)] == prompt
-        assert len(heard.ids) == len(prompt) + STEPS - 1
-        expected = model.reference.logits(pictures, heard.ids)[-STEPS:]
-        np.testing.assert_allclose(heard.logits, expected, atol=2e-3, err_msg=f'{count} pictures')
+        assert recorded.ids[: len(prompt)] == prompt
+        assert len(recorded.ids) == len(prompt) + STEPS - 1
+        expected = model.reference.logits(pictures, recorded.ids)[-STEPS:]
+        np.testing.assert_allclose(
+            recorded.logits, expected, atol=2e-3, err_msg=f'{count} pictures'
+        )
 
 
-def test_another_picture_of_the_same_size_changes_the_logits(vlm, heard):
+def test_another_picture_of_the_same_size_changes_the_logits(vlm, recorded):
     for picture in (PICTURES[1], 255 - PICTURES[1]):
         vlm.ask(picture, QUESTION, max_tokens=1)
-    assert np.abs(heard.logits[0] - heard.logits[1]).max() > 0.02
+    assert np.abs(recorded.logits[0] - recorded.logits[1]).max() > 0.02
 
 
 def test_every_matrix_can_be_in_eight_bits(model, monkeypatch):
-    def vectors(vlm):
+    def embeddings(vlm):
         prompt = vlm.family.prompt(Request(QUESTION, PICTURES[1:]))
         [picture] = *prompt.inserts, *prompt.memories
         return picture.source.encode(Cancel())
 
-    exact, yes = vectors(model.vlm), model.vlm.check(PICTURES[1], [QUESTION])
-    monkeypatch.setattr(layers, '_SMALLEST_INT8', 0)
+    exact, yes = embeddings(model.vlm), model.vlm.check(PICTURES[1], [QUESTION])
+    monkeypatch.setattr(layers, '_MIN_INT8_SIZE', 0)
     with load(model.folder, **model.options, cpu_low_memory=True) as vlm:
-        error = np.linalg.norm(vectors(vlm) - exact) / np.linalg.norm(exact)
+        error = np.linalg.norm(embeddings(vlm) - exact) / np.linalg.norm(exact)
         assert log_odds(*vlm.check(PICTURES[1], [QUESTION])) == pytest.approx(
             log_odds(*yes), abs=0.2
         )
@@ -125,14 +127,14 @@ def log_odds(probability):
     return np.log(probability / (1 - probability))
 
 
-def test_a_follow_up_reuses_the_picture_and_gives_the_logits_of_a_fresh_start(vlm, heard):
+def test_a_follow_up_reuses_the_picture_and_gives_the_logits_of_a_fresh_start(vlm, recorded):
     history = [Turn(QUESTION, 'A door.')]
     vlm.ask(PICTURES[1], QUESTION, max_tokens=3)
     warm = vlm.ask(PICTURES[1], 'Is it open?', history=history, max_tokens=1)
     vlm.forget()
     vlm.ask(PICTURES[1], 'Is it open?', history=history, max_tokens=1)
     assert warm.usage.encode_time == 0
-    np.testing.assert_allclose(heard.logits[-2], heard.logits[-1], atol=1e-3)
+    np.testing.assert_allclose(recorded.logits[-2], recorded.logits[-1], atol=1e-3)
 
 
 def test_typed_markers_stay_text(vlm):
@@ -151,7 +153,7 @@ def test_typed_markers_stay_text(vlm):
 
 
 @pytest.mark.parametrize('size', [(1, 1), (3000, 2), (2, 3000)])
-def test_a_speck_or_a_sliver_of_a_picture_gets_an_answer(vlm, size):
+def test_a_one_pixel_or_very_thin_picture_gets_an_answer(vlm, size):
     assert vlm.ask(pattern(*size), QUESTION, max_tokens=1).ok
 
 

@@ -9,12 +9,12 @@ from PIL import Image, ImageOps
 from axvlm_ros.engine import Cancel, JsonTokenizer, Region, Request, Roi, Turn
 from axvlm_ros.errors import BadRequestError, ModelError
 from axvlm_ros.families.deepseek_vl2.family import APPENDED_MARKERS, DeepseekVl2
-from axvlm_ros.families.deepseek_vl2.tiles import ONE_TILE, Tiling
+from axvlm_ros.families.deepseek_vl2.processing import ONE_TILE, ImageProcessor
 from test.families import tiny, tiny_deepseek_vl2
-from test.families.tiny_deepseek_vl2 import BEGIN, CONFIG, END, MARKERS
+from test.families.tiny_deepseek_vl2 import BOS, CONFIG, EOS, MARKERS
 
 GOLDEN = tiny.golden('deepseek_vl2')
-TILING = Tiling(GOLDEN['candidate_resolutions'])
+PROCESSOR = ImageProcessor(GOLDEN['candidate_resolutions'])
 VGA = tiny.pattern(640, 480)
 
 
@@ -30,60 +30,63 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope='module')
-def spell(folder):
+def tokenize(folder):
     """Text to ids as upstream does it, reading markers out of the text."""
     tokenizer = tokenizers.Tokenizer.from_file(str(folder / 'tokenizer.json'))
     return lambda text: tokenizer.encode(text).ids
 
 
 @pytest.fixture
-def seen():
+def encoded_tiles():
     return []
 
 
 @pytest.fixture
-def family(folder, seen):
+def family(folder, encoded_tiles):
     def encoder(view, cancel):
-        seen.append(view)
+        encoded_tiles.append(view)
         return np.zeros((196, 1), np.float32)
 
     tokenizer = JsonTokenizer(folder / 'tokenizer.json')
-    return DeepseekVl2(tokenizer, encoder, TILING, np.zeros((2, 1), np.float32))
+    return DeepseekVl2(tokenizer, encoder, PROCESSOR, np.zeros((2, 1), np.float32))
 
 
-def test_grids_and_slots_equal_upstreams():
+def test_grids_and_token_counts_equal_upstreams():
     for case in GOLDEN['sizes']:
         for picture_count, key in ((2, 'cropping_on'), (3, 'cropping_off')):
-            grid = TILING.grid(blank(case['width'], case['height']), picture_count)
+            grid = PROCESSOR.grid(blank(case['width'], case['height']), picture_count)
             assert grid == (case[key]['tiles_wide'], case[key]['tiles_high']), case
-            assert TILING.slots(grid) == case[key]['image_tokens'], case
+            assert PROCESSOR.num_tokens(grid) == case[key]['image_tokens'], case
 
 
 @pytest.mark.parametrize('case', GOLDEN['pixels'], ids=lambda case: str(case['width']))
 def test_views_equal_upstreams(case):
     picture = tiny.pattern(case['width'], case['height'])
-    views = TILING.cut(picture, ONE_TILE) + TILING.cut(picture, TILING.grid(picture))
+    views = PROCESSOR.split(picture, ONE_TILE) + PROCESSOR.split(picture, PROCESSOR.grid(picture))
     pixels = np.array(views) / 127.5 - 1
     np.testing.assert_allclose(pixels.mean(axis=(1, 2)), case['view_channel_means'], atol=1e-3)
     np.testing.assert_allclose(pixels[0, 0, 0], case['global_view_top_left'], atol=1e-3)
 
 
 @given(st.integers(8, 200), st.integers(8, 200))
-def test_the_whole_view_equals_pillows_letterbox(width, height):
+def test_the_global_view_equals_pillows_letterbox(width, height):
     picture = tiny.pattern(width, height)
     expected = ImageOps.pad(Image.fromarray(picture), (32, 32), color=(127, 127, 127))
-    np.testing.assert_array_equal(Tiling([], side=32).cut(picture, ONE_TILE), [expected])
+    np.testing.assert_array_equal(
+        ImageProcessor([], tile_size=32).split(picture, ONE_TILE), [expected]
+    )
 
 
 @pytest.mark.parametrize(
     ('max_tiles', 'grid'), [(1, (1, 1)), (2, (2, 1)), (7, (3, 2)), (99, (4, 2))]
 )
 def test_max_tiles_caps_the_grid(max_tiles, grid):
-    assert Tiling(TILING.canvases, max_tiles=max_tiles).grid(blank(1280, 720)) == grid
+    processor = ImageProcessor(PROCESSOR.candidate_resolutions, max_tiles=max_tiles)
+    assert processor.grid(blank(1280, 720)) == grid
 
 
 @pytest.mark.parametrize('case', GOLDEN['conversations'])
-def test_prompts_equal_upstreams(family, spell, case):
+def test_prompts_equal_upstreams(family, tokenize, case):
     contents = [message['content'].replace('<image>\n', '') for message in case['messages'][:-1]]
     if case['messages'][0]['role'] == 'system':
         family.system = contents.pop(0)
@@ -92,7 +95,7 @@ def test_prompts_equal_upstreams(family, spell, case):
     history = list(map(Turn, earlier[::2], earlier[1::2]))
     request = Request(thing, [VGA] * case['images'], locate=thing != question, history=history)
     texts = [
-        {'bos': BEGIN, 'eos': END}.get(segment.get('special'), '')
+        {'bos': BOS, 'eos': EOS}.get(segment.get('special'), '')
         + '<image>' * segment.get('image_tokens', 0)
         + segment.get('text', '')
         for segment in case['segments']
@@ -100,39 +103,39 @@ def test_prompts_equal_upstreams(family, spell, case):
 
     prompt = family.prompt(request)
 
-    assert prompt.ids == spell(''.join(texts))
-    slots = [row for row, token in enumerate(prompt.ids) if [token] == spell('<image>')]
-    assert [row for insert in prompt.inserts for row in insert.rows] == slots
+    assert prompt.ids == tokenize(''.join(texts))
+    placeholders = [at for at, token in enumerate(prompt.ids) if [token] == tokenize('<image>')]
+    assert [at for insert in prompt.inserts for at in insert.rows] == placeholders
 
 
-def test_no_token_spans_the_colon_and_an_earlier_answer(family, spell):
-    assert spell(':.') != spell(':') + spell('.')
+def test_no_token_spans_the_colon_and_an_earlier_answer(family, tokenize):
+    assert tokenize(':.') != tokenize(':') + tokenize('.')
     ids = family.prompt(Request('Open?', history=[Turn('A?', '.')])).ids
-    end = ids.index(*spell(END))
-    assert ids[end - 2 : end] == spell(':') + spell('.')
+    end = ids.index(*tokenize(EOS))
+    assert ids[end - 2 : end] == tokenize(':') + tokenize('.')
 
 
-def test_a_picture_of_one_tile_is_encoded_once_and_shown_twice(family, seen):
+def test_a_picture_of_one_tile_is_encoded_once_for_both_views(family, encoded_tiles):
     [insert] = family.prompt(Request(pictures=[tiny.pattern(320, 240)])).inserts
     assert len(insert.source.encode(Cancel())) == len(insert.rows) == 421
-    assert len(seen) == 1
+    assert len(encoded_tiles) == 1
 
 
-def test_the_vectors_of_a_wide_grid_equal_the_references(tmp_path):
+def test_the_embeddings_of_a_wide_grid_equal_the_references(tmp_path):
     picture, reference = tiny.pattern(640, 360), tiny_deepseek_vl2.write(tmp_path)
     with tiny.load(tmp_path, max_tiles=9) as vlm:
         [insert] = vlm.family.prompt(Request(pictures=[picture])).inserts
-        vectors = insert.source.encode(Cancel())
-    np.testing.assert_allclose(vectors, reference.vectors(picture), atol=1e-3)
+        embeddings = insert.source.encode(Cancel())
+    np.testing.assert_allclose(embeddings, reference.image_embeddings(picture), atol=1e-3)
 
 
-def test_a_pictures_vectors_are_not_reused_under_another_grid(family):
+def test_a_pictures_embeddings_are_not_reused_under_another_grid(family):
     alone, among_three = (family.prompt(Request(pictures=[VGA] * n)).inserts[0] for n in (1, 3))
     assert alone.source != among_three.source
 
 
 def test_markers_that_the_tokenizer_lacks_get_upstreams_ids(family, tmp_path):
-    tiny.write_tokenizer(tmp_path, [BEGIN, END])
+    tiny.write_tokenizer(tmp_path, [BOS, EOS])
     appended = JsonTokenizer(tmp_path / 'tokenizer.json', APPENDED_MARKERS)
     assert appended.markers == family.tokenizer.markers
 
@@ -153,8 +156,8 @@ def test_markers_that_the_tokenizer_lacks_get_upstreams_ids(family, tmp_path):
     ],
     ids=['one', 'several', 'cut short', 'off the edge', 'no true box', 'none'],
 )
-def test_boxes_become_regions_in_the_pictures_pixels(family, spell, answer, regions):
-    found = family.regions(Request('the thing', [VGA], locate=True), spell(answer))
+def test_boxes_become_regions_in_the_pictures_pixels(family, tokenize, answer, regions):
+    found = family.regions(Request('the thing', [VGA], locate=True), tokenize(answer))
     assert found == tuple(Region(label, Roi(*box)) for label, *box in regions)
 
 
@@ -166,7 +169,7 @@ def test_locate_needs_exactly_one_picture(family, count):
 
 def test_a_generated_box_comes_back_as_a_region(tmp_path):
     answer = ['<|ref|>', 'cup', '<|/ref|>', '<|det|>', '[[100,200,', '500,999]]', '<|/det|>']
-    with tiny.load(tiny_deepseek_vl2.write_reciter(tmp_path, answer)) as vlm:
+    with tiny.load(tiny_deepseek_vl2.write_fixed_answer(tmp_path, answer)) as vlm:
         located = vlm.ask(VGA, 'the red cup', locate=True)
         asked = vlm.ask(VGA, 'Where is the cup?')
     assert located.regions == (Region('cup', Roi(64, 96, 256, 384)),)

@@ -15,18 +15,18 @@ def checkpoint(tmp_path_factory):
     return folder, tiny_minicpmv.write(folder)
 
 
-def vectors(folder, **options):
+def embeddings(folder, **options):
     with tiny.load(folder, **options) as vlm:
         [insert] = vlm.family.prompt(Request(pictures=[HD])).inserts
         return insert.source.encode(Cancel())
 
 
-def test_a_picture_is_sliced_only_on_request_and_its_vectors_equal_the_references(checkpoint):
+def test_a_picture_is_sliced_only_on_request_and_its_embeddings_equal_the_references(checkpoint):
     folder, reference = checkpoint
-    expected = reference.vectors(HD)
+    expected = reference.image_embeddings(HD)
     assert len(expected) == 7 * 64
-    np.testing.assert_allclose(vectors(folder), expected[:64], atol=1e-3)
-    np.testing.assert_allclose(vectors(folder, max_tiles=9), expected, atol=1e-3)
+    np.testing.assert_allclose(embeddings(folder), expected[:64], atol=1e-3)
+    np.testing.assert_allclose(embeddings(folder, max_tiles=9), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize('version', [2.6, 4.5])

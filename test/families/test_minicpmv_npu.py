@@ -1,4 +1,4 @@
-"""The tiny MiniCPM-V-4 in the vendor's package, with the vendor's chunk and cache."""
+"""The tiny MiniCPM-V-4 in the vendor's package, with its chunk size and context length."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ QUESTIONS = [
 
 
 def generate(vlm, request, monkeypatch):
-    """The ids that a request is answered with, but for the last, and the logits of each step."""
+    """The generated ids except the last, and the logits of each step."""
     feed, logits = vlm.decoder.feed, []
     with monkeypatch.context() as patch:
         patch.setattr(vlm.decoder, 'feed', lambda *a: logits.append(feed(*a)) or logits[-1])
@@ -46,11 +46,11 @@ def test_an_answer_has_the_references_logits(npu, tiny_minicpm, monkeypatch, cou
 
 
 @pytest.mark.parametrize('provider', PROVIDERS)
-def test_picture_vectors_are_the_references(npu, tiny_minicpm, provider):
+def test_image_embeddings_match_the_reference(npu, tiny_minicpm, provider):
     with axvlm_ros.load(tiny_minicpm.package(), npu_provider=provider) as vlm:
         [insert] = vlm.family.prompt(Request(pictures=[PICTURE])).inserts
         vectors = insert.source.encode(Cancel())
-    np.testing.assert_allclose(vectors, tiny_minicpm.reference.vectors(PICTURE), atol=1e-4)
+    np.testing.assert_allclose(vectors, tiny_minicpm.reference.image_embeddings(PICTURE), atol=1e-4)
 
 
 @pytest.mark.parametrize('in_place', [False, True], ids=['appended', 'in_place'])
@@ -75,7 +75,7 @@ def test_another_picture_is_never_answered_from_the_cache(npu, tiny_minicpm):
 
 
 def test_a_full_cache_ends_the_answer_with_its_reason(npu, tiny_minicpm):
-    with axvlm_ros.load(tiny_minicpm.package(chunk=32, decode=(127,), ladder=(0, 96))) as vlm:
+    with axvlm_ros.load(tiny_minicpm.package(chunk=32, decode=(127,), prefill=(0, 96))) as vlm:
         answer = vlm.ask(PICTURE, max_tokens=500)
         assert answer.finish_reason == 'context'
         assert answer.usage.prompt_tokens + answer.usage.generated_tokens == 127 + 1

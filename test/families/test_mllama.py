@@ -1,4 +1,4 @@
-"""Mllama's front end against the golden file, and what the contract test does not reach."""
+"""Mllama's preprocessing against the golden file, and what the contract test does not reach."""
 
 import json
 import re
@@ -9,16 +9,16 @@ from PIL import Image
 
 from axvlm_ros.backends.onnx.clip import MEAN, STD
 from axvlm_ros.engine import Memory, Prompt, Request, Source, Turn
-from axvlm_ros.engine.rows import next_row, prompt_rows
+from axvlm_ros.engine.cache_entry import next_entry, prompt_entries
 from axvlm_ros.errors import ModelError
-from axvlm_ros.families.mllama.family import spans, with_begin
-from axvlm_ros.families.mllama.tiles import Tiling
+from axvlm_ros.families.mllama.family import cross_attention_spans, with_bos
+from axvlm_ros.families.mllama.processing import ImageProcessor
 from test.families import tiny_mllama
 from test.families.tiny import first_logits, golden, load, pattern
 from test.families.tiny_mllama import image_processor, turn
 
 GOLDEN = golden('mllama')
-BEGIN, IMAGE = 128000, 128256
+BOS, IMAGE = 128000, 128256
 
 
 @pytest.fixture(scope='module')
@@ -37,41 +37,42 @@ def vlm(folder, reference):
         yield loaded
 
 
-def normalised(picture, tiling):
-    """All four slots, as the reference processor gives them, but with the channels last."""
-    tiles = tiling.cut(picture, tiling.fit(*picture.shape[:2]))
+def normalised(picture, processor):
+    """Padded to four tiles, as the reference processor gives them, but with the channels last."""
+    tiles = processor.split(picture, processor.layout(*picture.shape[:2]))
     return np.pad((tiles / 255 - MEAN) / STD, [(0, 4 - len(tiles)), (0, 0), (0, 0), (0, 0)])
 
 
 @pytest.mark.parametrize('case', GOLDEN['tiling'], ids=lambda c: f'{c["width"]}x{c["height"]}')
 def test_tiles_equal_the_golden_ones(case):
-    fit = Tiling().fit(case['height'], case['width'])
+    layout = ImageProcessor().layout(case['height'], case['width'])
     names = 'tiles_high', 'tiles_wide', 'aspect_ratio_id', 'resized_height', 'resized_width'
-    assert list(vars(fit).values()) == [case[name] for name in names]
+    assert list(vars(layout).values()) == [case[name] for name in names]
     if 'tile_channel_means' in case:
-        means = normalised(pattern(case['width'], case['height']), Tiling()).mean(axis=(1, 2))
+        picture = pattern(case['width'], case['height'])
+        means = normalised(picture, ImageProcessor()).mean(axis=(1, 2))
         np.testing.assert_allclose(means, case['tile_channel_means'], atol=1e-3)
 
 
 def test_pixels_equal_those_of_transformers_at_any_size():
-    processor = image_processor(28)
+    upstream = image_processor(28)
     for width, height in np.random.default_rng(0).integers(4, 150, (150, 2)).tolist():
         picture = pattern(width, height)
-        expected = processor([[Image.fromarray(picture)]])['pixel_values'][0][0]
-        actual = normalised(picture, Tiling(28)).transpose(0, 3, 1, 2)
+        expected = upstream([[Image.fromarray(picture)]])['pixel_values'][0][0]
+        actual = normalised(picture, ImageProcessor(28)).transpose(0, 3, 1, 2)
         np.testing.assert_allclose(actual, expected, atol=1e-5, err_msg=f'{width}x{height}')
 
 
 @pytest.mark.parametrize(('cap', 'grid'), [(1, (1, 1, 1)), (2, (1, 2, 2)), (9, (2, 2, 6))])
 def test_max_tiles_caps_the_grid_and_keeps_its_id(cap, grid):
-    fit = Tiling(max_tiles=cap).fit(720, 1280)
-    assert (fit.high, fit.wide, fit.aspect_ratio_id) == grid
+    layout = ImageProcessor(max_tiles=cap).layout(720, 1280)
+    assert (layout.rows, layout.cols, layout.aspect_ratio_id) == grid
 
 
 @pytest.mark.parametrize('case', GOLDEN['masks'])
-def test_each_row_sees_the_golden_pictures(case):
+def test_the_cross_attention_mask_equals_the_golden_one(case):
     for ids, sparse, dense in zip(case['input_ids'], case['sparse'], case['dense'], strict=True):
-        found = spans(ids, IMAGE)
+        found = cross_attention_spans(ids, IMAGE)
         assert [[first, end or len(ids)] for first, end in found] == [
             [first, len(ids) if end == -1 else end] for first, end in sparse
         ]
@@ -79,22 +80,22 @@ def test_each_row_sees_the_golden_pictures(case):
         prompt = Prompt(
             ids, memories=[Memory(s, *at) for s, at in zip(sources, found, strict=True)]
         )
-        rows = prompt_rows(prompt)
+        rows = prompt_entries(prompt)
         expected = [
             tuple(source for source, tiles in zip(sources, row, strict=False) if any(tiles))
             for row in dense[: len(ids)]
         ]
         assert [row.memories for row in rows] == expected
-        assert next_row(prompt, rows, 1).memories == expected[-1]
+        assert next_entry(prompt, rows, 1).memories == expected[-1]
 
 
 @pytest.mark.parametrize('case', GOLDEN['strings'], ids=lambda case: case['prompt'])
-def test_the_begin_marker_stands_where_the_golden_strings_have_it(case):
+def test_the_bos_token_stands_where_the_golden_strings_have_it(case):
     def ids(text):
-        markers = {'<|begin_of_text|>': BEGIN, '<|image|>': IMAGE}
+        markers = {'<|begin_of_text|>': BOS, '<|image|>': IMAGE}
         return [markers.get(part, ord(part[0])) for part in re.findall(r'<\|\w+\|>|.', text)]
 
-    assert with_begin(ids(case['prompt']), BEGIN, IMAGE) == ids(case['output'])
+    assert with_bos(ids(case['prompt']), BOS, IMAGE) == ids(case['output'])
 
 
 def test_a_folder_that_transformers_saved_loads_alike(vlm, reference, tmp_path):

@@ -1,4 +1,4 @@
-"""Clips: their features, their placeholders, and the rows that an encoder fills."""
+"""Audio clips: their features, their placeholder ids, and the encoder's embeddings."""
 
 import re
 from itertools import groupby
@@ -8,17 +8,17 @@ import pytest
 import torch
 from transformers import SeamlessM4TFeatureExtractor
 
-from axvlm_ros.backends.onnx.graph import Graph
+from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.engine import Request, Turn
 from axvlm_ros.errors import BadRequestError, ModelError
-from axvlm_ros.families.mllama.family import clip_ids
-from axvlm_ros.families.mllama.filterbank import filterbank
+from axvlm_ros.families.mllama.audio import extract_features
+from axvlm_ros.families.mllama.family import audio_placeholder_ids
 from test.families import tiny_mllama
 from test.families.tiny import first_logits, golden, load, pattern
-from test.families.tiny_mllama import WIDTH
+from test.families.tiny_mllama import HIDDEN_SIZE
 
 GOLDEN = golden('mllama')
-PROJECTION = np.random.default_rng(0).normal(0, 0.1, (160, WIDTH)).astype(np.float32)
+PROJECTION = np.random.default_rng(0).normal(0, 0.1, (160, HIDDEN_SIZE)).astype(np.float32)
 
 
 def chirp(samples):
@@ -27,25 +27,25 @@ def chirp(samples):
     return (tone + 0.05 * (n * n % 1009 / 504.5 - 1)).astype(np.float32)
 
 
-def extracted(clip):
+def reference_features(clip):
     found = SeamlessM4TFeatureExtractor()(clip, sampling_rate=16000, return_tensors='np')
     return found['input_features'][0], found['attention_mask'][0]
 
 
-def write_encoder(folder, *, features='input_features', masked=True, width=WIDTH):
-    """Projects every third row, and zeroes one that the mask calls padding."""
-    with Graph(folder / 'audio_encoder.onnx') as graph:
-        rows = graph.input(features, np.float32, 1, 'rows', 160)
+def write_encoder(folder, *, features='input_features', masked=True, hidden_size=HIDDEN_SIZE):
+    """Projects every third step, and zeroes one that the mask calls padding."""
+    with GraphBuilder(folder / 'audio_encoder.onnx') as graph:
+        x = graph.input(features, np.float32, 1, 'steps', 160)
         if masked:
-            mask = graph.op('Cast', graph.input('attention_mask', np.int64, 1, 'rows'), to=1)
-            rows = graph.op('Mul', rows, graph.op('Unsqueeze', mask, [-1]))
-        rows = graph.op('Slice', rows, [2], [10**6], [1], [3])
-        graph.output('tokens', graph.op('MatMul', rows, PROJECTION[:, :width]))
+            mask = graph.op('Cast', graph.input('attention_mask', np.int64, 1, 'steps'), to=1)
+            x = graph.op('Mul', x, graph.op('Unsqueeze', mask, [-1]))
+        x = graph.op('Slice', x, [2], [10**6], [1], [3])
+        graph.output('tokens', graph.op('MatMul', x, PROJECTION[:, :hidden_size]))
 
 
 @pytest.fixture(scope='module')
 def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp('hearing')
+    folder = tmp_path_factory.mktemp('audio')
     return folder, tiny_mllama.write(folder)
 
 
@@ -64,8 +64,8 @@ def vlm(folder):
 
 @pytest.mark.parametrize('case', GOLDEN['filterbank'], ids=lambda case: str(case['samples']))
 def test_features_equal_the_golden_ones(case):
-    features, real = filterbank(chirp(case['samples']))
-    assert (list(features.shape), real.sum()) == (case['shape'], case['valid_rows'])
+    features, mask = extract_features(chirp(case['samples']))
+    assert (list(features.shape), mask.sum()) == (case['shape'], case['valid_rows'])
     expected = case['row_0_every_10th'], case['last_row_every_10th']
     np.testing.assert_allclose(features[[0, -1], ::10], expected, atol=1e-3)
 
@@ -73,29 +73,31 @@ def test_features_equal_the_golden_ones(case):
 @pytest.mark.parametrize('samples', [720, 879, 880, 16_001])
 def test_features_equal_those_of_transformers(samples):
     clip = np.random.default_rng(samples).uniform(-1, 1, samples).astype(np.float32)
-    for actual, expected in zip(filterbank(clip), extracted(clip), strict=True):
+    for actual, expected in zip(extract_features(clip), reference_features(clip), strict=True):
         np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
 def test_silence_has_finite_features():
-    np.testing.assert_allclose(filterbank(np.zeros(560, np.float32))[0], 0, atol=1e-6)
+    np.testing.assert_allclose(extract_features(np.zeros(560, np.float32))[0], 0, atol=1e-6)
 
 
 @pytest.mark.parametrize('case', GOLDEN['audio_ids'])
 def test_placeholders_equal_the_golden_ones(case):
     numbers = re.findall(r'<\|audio_(\d+)\|>', case['expanded_text'])
     counts = [numbers.count(str(number)) for number in range(1, 50)]
-    assert clip_ids(counts) == [token for token in case['input_ids'] if token < 0]
+    assert audio_placeholder_ids(counts) == [token for token in case['input_ids'] if token < 0]
 
 
 @pytest.mark.parametrize('pictures', [[], [pattern(64, 48)]])
-def test_the_encoders_rows_fill_the_placeholders(vlm, model, pictures):
+def test_the_encoders_embeddings_fill_the_placeholders(vlm, model, pictures):
     clips, reference = [chirp(4000), chirp(8000)[::-1]], model[1]
     ids = vlm.family.prompt(Request('What?', pictures, audio=clips)).ids
     assert [(k, len(list(run))) for k, run in groupby(ids) if k < 0] == [(-1, 4), (-2, 8)]
     assert reference.tokenizer.decode(ids[ids.index(-2) + 8 :]).startswith('What?')
-    heard = [(rows * real[:, None])[2::3] @ PROJECTION for rows, real in map(extracted, clips)]
-    expected = reference.logits(pictures, ids, torch.tensor(np.concatenate(heard)).float())[-1]
+    embeddings = [
+        (x * mask[:, None])[2::3] @ PROJECTION for x, mask in map(reference_features, clips)
+    ]
+    expected = reference.logits(pictures, ids, torch.tensor(np.concatenate(embeddings)).float())[-1]
     np.testing.assert_allclose(
         first_logits(vlm, pictures, 'What?', audio=clips), expected, atol=2e-3
     )
@@ -140,7 +142,10 @@ def test_a_folder_without_an_encoder_takes_no_audio(folder):
 
 @pytest.mark.parametrize(
     ('fault', 'words'),
-    [({'features': 'mel'}, 'takes mel.*input_features'), ({'width': 5}, r'shape \[1, 4, 5\]')],
+    [
+        ({'features': 'mel'}, 'takes mel.*input_features'),
+        ({'hidden_size': 5}, r'shape \[1, 4, 5\]'),
+    ],
 )
 def test_an_encoder_that_does_not_fit_is_named(folder, fault, words):
     write_encoder(folder, **fault)

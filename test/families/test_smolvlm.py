@@ -12,10 +12,10 @@ import axvlm_ros
 from axvlm_ros.engine import JsonTokenizer, Request, Turn
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.families.smolvlm.family import SmolVlm
-from axvlm_ros.families.smolvlm.tiles import Tiling
+from axvlm_ros.families.smolvlm.processing import ImageProcessor
 from axvlm_ros.loading import find_folder
 from test.conftest import SMALL_MODEL
-from test.families.smolvlm_reference import Reference, cosines, forced_logits, vectors_of
+from test.families.smolvlm_reference import Reference, cosines, embeddings_of, forced_logits
 
 QUESTION = 'Describe this image in detail.'
 PHOTOS = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
@@ -36,9 +36,11 @@ def tokenizer():
 
 
 @pytest.fixture(scope='module')
-def both_vectors(small_vlm, reference):
+def both_embeddings(small_vlm, reference):
     """Ours and the reference's, for each photo."""
-    return [(vectors_of(small_vlm, photo), reference.vectors(photo)) for photo in PHOTOS]
+    return [
+        (embeddings_of(small_vlm, photo), reference.image_embeddings(photo)) for photo in PHOTOS
+    ]
 
 
 @pytest.mark.parametrize('count', [0, 1, 3])
@@ -51,12 +53,12 @@ def test_prompt_ids_equal_the_reference(small_vlm, reference, count, texts):
     history = [Turn(*texts[at : at + 2]) for at in range(0, len(texts) - 1, 2)]
     prompt = small_vlm.family.prompt(Request(texts[-1], PHOTOS[:count], history=history))
     assert prompt.ids == reference.ids(PHOTOS[:count], *texts)
-    slots = np.flatnonzero(np.array(prompt.ids) == reference.model.config.image_token_id)
-    assert [insert.rows for insert in prompt.inserts] == slots.reshape(count, 64).tolist()
+    placeholders = np.flatnonzero(np.array(prompt.ids) == reference.model.config.image_token_id)
+    assert [insert.rows for insert in prompt.inserts] == placeholders.reshape(count, 64).tolist()
 
 
 @pytest.mark.parametrize(
-    ('size', 'max_tiles', 'span', 'grid'),
+    ('size', 'max_tiles', 'tiles_per_side', 'grid'),
     [
         ((640, 480), 1, 1, (0, 0)),
         ((640, 480), 3, 1, (0, 0)),
@@ -67,15 +69,17 @@ def test_prompt_ids_equal_the_reference(small_vlm, reference, count, texts):
         ((900, 1), 0, 4, (1, 4)),
     ],
 )
-def test_tiles_and_their_ids_equal_the_reference(reference, tokenizer, size, max_tiles, span, grid):
-    picture, tiling = noise(*size), Tiling(max_tiles=max_tiles)
-    pixels, *reference_grid = reference.pixels(picture, span)
-    assert tiling.grid(picture) == grid == tuple(reference_grid)
+def test_tiles_and_their_ids_equal_the_reference(
+    reference, tokenizer, size, max_tiles, tiles_per_side, grid
+):
+    picture, processor = noise(*size), ImageProcessor(max_tiles=max_tiles)
+    pixels, *reference_grid = reference.pixels(picture, tiles_per_side)
+    assert processor.grid(picture) == grid == tuple(reference_grid)
     np.testing.assert_array_equal(
-        tiling.cut(picture), np.rint(127.5 * (pixels + 1)).transpose(0, 2, 3, 1)
+        processor.split(picture), np.rint(127.5 * (pixels + 1)).transpose(0, 2, 3, 1)
     )
-    prompt = SmolVlm(tokenizer, None, tiling).prompt(Request(QUESTION, [picture]))
-    assert prompt.ids == reference.ids([picture], QUESTION, span=span)
+    prompt = SmolVlm(tokenizer, None, processor).prompt(Request(QUESTION, [picture]))
+    assert prompt.ids == reference.ids([picture], QUESTION, tiles_per_side=tiles_per_side)
     assert len(prompt.inserts[0].rows) == 64 * len(pixels)
 
 
@@ -93,35 +97,37 @@ def test_markers_in_a_question_stay_text(small_vlm):
     assert question in tokenizer.decode(typed)
 
 
-def test_every_picture_vector_points_as_the_reference(both_vectors):
-    for ours, theirs in both_vectors:
+def test_every_image_embedding_is_close_to_the_references(both_embeddings):
+    for ours, theirs in both_embeddings:
         assert cosines(ours, theirs).min() >= 0.999
         assert np.linalg.norm(ours) == pytest.approx(np.linalg.norm(theirs), rel=0.01)
 
 
-def test_the_default_models_partly_8_bit_encoder_points_as_the_reference():
+def test_the_default_models_partly_8_bit_encoder_is_close_to_the_reference():
     reference = Reference(find_folder(axvlm_ros.DEFAULT_MODEL))
     with axvlm_ros.load() as vlm:
         for photo in PHOTOS[:2]:
-            assert cosines(vectors_of(vlm, photo), reference.vectors(photo)).min() >= 0.999
+            ours, theirs = embeddings_of(vlm, photo), reference.image_embeddings(photo)
+            assert cosines(ours, theirs).min() >= 0.999
 
 
-def test_the_low_memory_encoder_stays_near_the_reference(both_vectors):
+def test_the_low_memory_encoder_stays_near_the_reference(both_embeddings):
     with axvlm_ros.load(SMALL_MODEL, cpu_low_memory=True) as vlm:
-        alike = cosines(vectors_of(vlm, PHOTOS[0]), both_vectors[0][1])
-    assert alike.min() >= 0.99
-    assert 0.998 < alike.mean() < 0.99999
+        similarity = cosines(embeddings_of(vlm, PHOTOS[0]), both_embeddings[0][1])
+    assert similarity.min() >= 0.99
+    assert 0.998 < similarity.mean() < 0.99999
 
 
 def test_a_grid_at_lower_resolution_equals_the_reference(reference):
     with axvlm_ros.load(SMALL_MODEL, cpu_resolution=192, max_tiles=4) as vlm:
         ids = vlm.family.prompt(Request(QUESTION, PHOTOS[1:2])).ids
-        vectors = vectors_of(vlm, PHOTOS[1])
-    assert ids == reference.ids(PHOTOS[1:2], QUESTION, span=2, side=192)
-    assert cosines(vectors, reference.vectors(PHOTOS[1], span=2, side=192)).min() >= 0.999
+        embeddings = embeddings_of(vlm, PHOTOS[1])
+    assert ids == reference.ids(PHOTOS[1:2], QUESTION, tiles_per_side=2, tile_size=192)
+    expected = reference.image_embeddings(PHOTOS[1], tiles_per_side=2, tile_size=192)
+    assert cosines(embeddings, expected).min() >= 0.999
 
 
-def test_half_the_resolution_still_sees():
+def test_a_cat_is_still_recognised_at_half_the_resolution():
     with axvlm_ros.load(SMALL_MODEL, cpu_resolution=256) as vlm:
         assert vlm.check(data.chelsea(), ['Is there a cat?'])[0] > 0.5
         assert vlm.check(data.coffee(), ['Is there a cat?'])[0] < 0.5
@@ -133,9 +139,9 @@ def test_a_resolution_that_the_model_cannot_take_is_refused(resolution):
         axvlm_ros.load(SMALL_MODEL, cpu_resolution=resolution)
 
 
-def test_teacher_forced_tokens_agree_with_the_reference(small_vlm, reference, both_vectors):
+def test_teacher_forced_tokens_agree_with_the_reference(small_vlm, reference, both_embeddings):
     agreed = []
-    for photo, (ours, theirs) in zip(PHOTOS, both_vectors, strict=True):
+    for photo, (ours, theirs) in zip(PHOTOS, both_embeddings, strict=True):
         ids = reference.ids([photo], QUESTION)
         answer = reference.generate(ids, theirs, max_tokens=100)
         logits = forced_logits(small_vlm, ids, ours, answer)

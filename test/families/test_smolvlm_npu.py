@@ -14,7 +14,7 @@ from axvlm_ros.families.smolvlm import npu as smolvlm_npu
 from axvlm_ros.loading import find_folder
 from test.conftest import SMALL_MODEL
 from test.families import smolvlm_reference, tiny_smolvlm
-from test.families.smolvlm_reference import forced_logits, vectors_of
+from test.families.smolvlm_reference import embeddings_of, forced_logits
 from test.families.tiny import pattern
 from test.pictures import CAT
 from test.simulator import packages
@@ -50,9 +50,9 @@ def test_every_layout_has_the_references_logits(npu, build, reference, layout):
     ids, answer = reference.ids([PICTURE] * 2, 'What is it?'), [7, 99, 40]
     with axvlm_ros.load(build(layout)) as vlm:
         assert vlm.family.prompt(Request('What is it?', [PICTURE] * 2)).ids == ids
-        vectors = vectors_of(vlm, PICTURE)
+        vectors = embeddings_of(vlm, PICTURE)
         logits = forced_logits(vlm, ids, np.tile(vectors, (2, 1)), answer)
-    np.testing.assert_allclose(vectors, reference.vectors(PICTURE), atol=1e-3)
+    np.testing.assert_allclose(vectors, reference.image_embeddings(PICTURE), atol=1e-3)
     assert_close(logits, reference.logits([PICTURE] * 2, ids + answer[:-1])[-3:])
 
 
@@ -60,7 +60,7 @@ def test_tiles_go_one_by_one_or_in_the_batch_that_is_compiled_in(npu, build, tmp
     vectors = []
     for layout, runs in {packages.smolvlm2_flat: 5, packages.smolvlm2_python: 1}.items():
         with axvlm_ros.load(build(layout), max_tiles=4) as vlm:
-            vectors.append(vectors_of(vlm, PICTURE))
+            vectors.append(embeddings_of(vlm, PICTURE))
         assert npu.runs.count(('smolvlm_tower', 0)) == runs
         npu.runs.clear()
         shutil.rmtree(tmp_path)
@@ -70,8 +70,10 @@ def test_tiles_go_one_by_one_or_in_the_batch_that_is_compiled_in(npu, build, tmp
 
 def test_the_channel_order_can_be_reversed(npu, build, reference):
     with axvlm_ros.load(build(packages.smolvlm2_flat), npu_channel_order='bgr') as vlm:
-        vectors = vectors_of(vlm, PICTURE)
-    np.testing.assert_allclose(vectors, reference.vectors(PICTURE[..., ::-1].copy()), atol=1e-3)
+        vectors = embeddings_of(vlm, PICTURE)
+    np.testing.assert_allclose(
+        vectors, reference.image_embeddings(PICTURE[..., ::-1].copy()), atol=1e-3
+    )
 
 
 def test_one_builds_folder_may_be_given_alone(npu, build):
@@ -79,14 +81,16 @@ def test_one_builds_folder_may_be_given_alone(npu, build):
         assert vlm.facts['family'] == 'SmolVLM'
 
 
-def test_the_runtimes_config_tells_of_a_missing_last_layer(npu, build):
+def test_the_runtimes_config_reveals_a_missing_last_layer(npu, build):
     package = build(packages.smolvlm2_flat)
     (package / 'llama_p128_l1_together.axmodel').unlink()
     with pytest.raises(ModelError, match='lacks layer 1 of 2'):
         axvlm_ros.load(package)
 
 
-def test_without_a_config_the_tables_size_tells_of_a_missing_last_layer(real_smolvlm, tmp_path):
+def test_without_a_config_the_embedding_tables_size_reveals_a_missing_last_layer(
+    real_smolvlm, tmp_path
+):
     for path in (real_smolvlm / 'smolvlm-256m-ax650').iterdir():
         if '_l29_' not in path.name:
             (tmp_path / path.name).symlink_to(path)
@@ -94,7 +98,7 @@ def test_without_a_config_the_tables_size_tells_of_a_missing_last_layer(real_smo
         axvlm_ros.load(tmp_path)
 
 
-def test_the_patch_embedding_is_missed_when_it_is_not_there(npu, build):
+def test_a_missing_patch_embedding_is_named(npu, build):
     package = build(packages.smolvlm2_python)
     shutil.rmtree(package / 'embeds')
     with pytest.raises(ModelError, match=r'embeds/SmolVLMVisionEmbeddings\.pkl'):
@@ -117,9 +121,9 @@ def test_a_package_without_a_tokenizer_gets_the_upstream_one(checkpoint, referen
 def test_real_weights_agree_with_transformers_token_by_token(npu, real_smolvlm):
     reference = smolvlm_reference.Reference(find_folder(SMALL_MODEL))
     ids = reference.ids([CAT], 'Describe this picture in detail.')
-    answer = reference.generate(ids, reference.vectors(CAT), max_tokens=40)
+    answer = reference.generate(ids, reference.image_embeddings(CAT), max_tokens=40)
     with axvlm_ros.load(real_smolvlm, npu_kv_cache='device') as vlm:
         assert 'assumed' not in vlm.facts['decode mask']
-        logits = forced_logits(vlm, ids, vectors_of(vlm, CAT), answer)
+        logits = forced_logits(vlm, ids, embeddings_of(vlm, CAT), answer)
     assert len(answer) == 40
     assert np.mean(logits.argmax(axis=1) == answer) >= 0.95

@@ -1,4 +1,4 @@
-"""VisualGLM's front end against the golden file, its tokenizer and its two templates."""
+"""VisualGLM's mask and positions against the golden file, its tokenizer and its two templates."""
 
 import json
 from types import SimpleNamespace
@@ -9,16 +9,17 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from axvlm_ros.engine import Prompt, Request, Turn
-from axvlm_ros.engine.rows import Tree, next_row, prompt_rows
+from axvlm_ros.engine.cache_entry import next_entry, prompt_entries
+from axvlm_ros.engine.token_tree import TokenTree
 from axvlm_ros.errors import BadRequestError, ModelError
-from axvlm_ros.families.visualglm.family import VisualGlm, layout
+from axvlm_ros.families.visualglm.family import VisualGlm, prefix_and_positions
 from axvlm_ros.families.visualglm.tokenizer import IceTokenizer
 from test.families import tiny_visualglm
 from test.families.tiny import first_logits, golden, load, pattern
 
 GOLDEN = golden('visualglm')
 IDS = {'<pad>': 3, '[MASK]': 130000, '[gMASK]': 130001, '<sop>': 130004, '<eop>': 130005}
-BLANK, START = IDS['[gMASK]'], IDS['<sop>']
+GMASK, SOP = IDS['[gMASK]'], IDS['<sop>']
 PICTURE = pattern(64, 48)
 
 
@@ -30,43 +31,45 @@ def model(tmp_path_factory):
         yield SimpleNamespace(vlm=vlm, tokenizer=vlm.family.tokenizer, reference=reference)
 
 
-def by_code_points():
+def code_point_family():
     """The family with the golden file's stand-in tokenizer, and the real ids of the markers."""
     return VisualGlm(SimpleNamespace(marker=IDS.get, encode=lambda text: [*map(ord, text)]), id)
 
 
 @pytest.mark.parametrize('case', GOLDEN['cases'], ids=lambda case: case['name'])
 def test_the_mask_and_the_positions_equal_the_golden_ones(case):
-    two_way, positions = layout(case['input_ids'], BLANK, START)
+    two_way, positions = prefix_and_positions(case['input_ids'], GMASK, SOP)
     assert positions.tolist() == [case['position'], case['block_position']]
-    rows = prompt_rows(Prompt(case['input_ids'], two_way=[two_way], positions=positions))
-    blocked = [''.join('0' if sees else '1' for sees in row) for row in Tree(rows).visible(0)]
+    rows = prompt_entries(Prompt(case['input_ids'], two_way=[two_way], positions=positions))
+    blocked = [
+        ''.join('0' if sees else '1' for sees in row) for row in TokenTree(rows).attention_mask(0)
+    ]
     assert blocked == case['blocked']
 
 
 @pytest.mark.parametrize('case', GOLDEN['rejected'], ids=lambda case: case['name'])
 def test_what_the_reference_rejects_is_refused_clearly(case):
     with pytest.raises(BadRequestError, match='exactly one <sop>'):
-        layout(case['input_ids'], BLANK, START)
+        prefix_and_positions(case['input_ids'], GMASK, SOP)
 
 
 def test_a_chinese_prompt_and_its_answer_equal_the_golden_sample():
     case = GOLDEN['training_examples'][0]
     question = case['prompt'].replace('?', '门')  # One character is enough to pick the template.
     expected = [ord('门') if token == ord('?') else token for token in case['input_ids']]
-    prompt = by_code_points().prompt(Request(question, [PICTURE]))
-    rows = prompt_rows(prompt)
+    prompt = code_point_family().prompt(Request(question, [PICTURE]))
+    rows = prompt_entries(prompt)
     for token in expected[len(rows) :]:
-        rows.append(next_row(prompt, rows, token))
+        rows.append(next_entry(prompt, rows, token))
     assert [row.token for row in rows] == expected
     positions = zip(case['position'], case['block_position'], strict=True)
     assert [row.position for row in rows] == list(positions)
     assert [number for number, row in enumerate(rows) if row.vector] == list(range(5, 37))
 
 
-def test_a_long_question_keeps_its_answer_cue():
-    prompt = by_code_points().prompt(Request('门' * 500, [PICTURE]))
-    assert prompt.ids[-4:] == [ord('答'), ord('：'), BLANK, START]
+def test_a_long_question_keeps_its_generation_prompt():
+    prompt = code_point_family().prompt(Request('门' * 500, [PICTURE]))
+    assert prompt.ids[-4:] == [ord('答'), ord('：'), GMASK, SOP]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,7 @@ def test_a_long_question_keeps_its_answer_cue():
     ],
 )
 def test_only_a_request_without_chinese_bans_the_chinese_tokens(fields, banned):
-    assert by_code_points().prompt(Request(**fields)).banned == banned
+    assert code_point_family().prompt(Request(**fields)).banned == banned
 
 
 @pytest.mark.parametrize(
@@ -91,16 +94,16 @@ def test_only_a_request_without_chinese_bans_the_chinese_tokens(fields, banned):
 )
 def test_a_conversation_follows_the_template_of_its_language(model, question, text):
     request = Request(question, [PICTURE], history=[Turn('What?', 'A door.')])
-    assert model.vlm.family.prompt(request).ids == model.reference.framed([PICTURE], text)
+    assert model.vlm.family.prompt(request).ids == model.reference.wrap_text([PICTURE], text)
 
 
-def test_a_second_question_reuses_the_picture_but_no_row(model):
+def test_a_second_question_reuses_the_image_embeddings_but_not_the_kv_cache(model):
     model.vlm.ask(PICTURE, 'What?', max_tokens=1)
     usage = model.vlm.ask(PICTURE, 'What? Why?', max_tokens=1).usage
     assert (usage.encode_time, usage.reused_tokens) == (0, 0)
 
 
-def test_without_a_stored_head_the_table_serves_as_one(tmp_path):
+def test_a_missing_lm_head_is_tied_to_the_embeddings(tmp_path):
     reference = tiny_visualglm.write(tmp_path)
     reference.glm.lm_head.weight = reference.glm.transformer.word_embeddings.weight
     for shard in tmp_path.glob('*.safetensors'):

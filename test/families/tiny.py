@@ -28,12 +28,12 @@ def golden(name):
 def pattern(width, height):
     """The picture that the golden files were recorded on: two ramps and a chessboard."""
     y, x = np.mgrid[:height, :width]
-    planes = (
+    channels = (
         x * 255 // max(width - 1, 1),
         y * 255 // max(height - 1, 1),
         (x // 32 + y // 32) % 2 * 255,
     )
-    return np.stack(planes, axis=-1).astype(np.uint8)
+    return np.stack(channels, axis=-1).astype(np.uint8)
 
 
 def randomise(model, seed=0):
@@ -58,7 +58,7 @@ def save(folder, config, tensors, dtype=torch.bfloat16):
     """Write config.json, two shards and their index, as the hub has them."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / 'config.json').write_text(json.dumps(config))
-    places = {
+    weight_map = {
         name: f'model-0000{1 + number % 2}-of-00002.safetensors'
         for number, name in enumerate(tensors)
     }
@@ -66,9 +66,11 @@ def save(folder, config, tensors, dtype=torch.bfloat16):
         name: (tensor.to(dtype) if tensor.is_floating_point() else tensor).contiguous().clone()
         for name, tensor in tensors.items()
     }
-    for shard in set(places.values()):
-        save_file({name: stored[name] for name in stored if places[name] == shard}, folder / shard)
-    (folder / 'model.safetensors.index.json').write_text(json.dumps({'weight_map': places}))
+    for shard in set(weight_map.values()):
+        save_file(
+            {name: stored[name] for name in stored if weight_map[name] == shard}, folder / shard
+        )
+    (folder / 'model.safetensors.index.json').write_text(json.dumps({'weight_map': weight_map}))
 
 
 def load(folder, **options):
@@ -86,19 +88,19 @@ def first_logits(vlm, pictures, question, **settings):
     return vlm.decoder.feed(*feed.call_args.args)[0]
 
 
-def planes(image):
-    """A Pillow image as a tensor [1, 3, high, wide] from 0 to 1."""
+def to_tensor(image):
+    """A Pillow image as a tensor [1, 3, height, width] from 0 to 1."""
     return torch.tensor(np.array(image)).permute(2, 0, 1)[None] / 255
 
 
-def embedded(model, ids, slot, vectors):
-    """A model's embeddings [1, len(ids), width], with the pictures' `vectors` in the slots."""
+def input_embeddings(model, ids, image_token, image_embeddings):
+    """[1, len(ids), hidden_size], with `image_embeddings` in place of the image tokens."""
     ids = torch.tensor(ids)
-    rows = model.get_input_embeddings()(ids)
-    if vectors:
-        filling = torch.cat(vectors)
-        rows[torch.nonzero(ids == slot)[: len(filling), 0]] = filling
-    return rows[None]
+    embeddings = model.get_input_embeddings()(ids)
+    if image_embeddings:
+        joined = torch.cat(image_embeddings)
+        embeddings[torch.nonzero(ids == image_token)[: len(joined), 0]] = joined
+    return embeddings[None]
 
 
 def write_tokenizer(folder, markers, words=()):

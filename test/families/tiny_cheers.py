@@ -14,15 +14,15 @@ from transformers.models.janus.modeling_janus import JanusVQVAEDecoder, JanusVQV
 
 from test.families import tiny
 
-SIDE, SLOTS, LATENT = 64, 16, 4
+IMAGE_SIZE, IMAGE_SEQ_LEN, Z_CHANNELS = 64, 16, 4
 MARKERS = ['<|endoftext|>', '<|im_start|>', '<|im_end|>']
-AUTOENCODER = {'resolution': SIDE, 'ch': 32, 'ch_mult': [1, 2, 2], 'z_channels': LATENT}
-TOWER = {
+VAE = {'resolution': IMAGE_SIZE, 'ch': 32, 'ch_mult': [1, 2, 2], 'z_channels': Z_CHANNELS}
+VISION = {
     'hidden_size': 32,
     'intermediate_size': 48,
     'num_hidden_layers': 2,
     'num_attention_heads': 2,
-    'image_size': SIDE,
+    'image_size': IMAGE_SIZE,
     'patch_size': 8,
 }
 TEXT = {
@@ -37,9 +37,9 @@ TEXT = {
 }
 CONFIG = {
     'model_type': 'umm',
-    'vae_encoder_config': AUTOENCODER,
-    'vae_decoder_config': AUTOENCODER,
-    'vision_representation_config': TOWER,
+    'vae_encoder_config': VAE,
+    'vae_decoder_config': VAE,
+    'vision_representation_config': VISION,
     'text_config': TEXT,
 }
 
@@ -52,20 +52,23 @@ def write(folder):
     return reference
 
 
-def _half(kind, **more):
+def _vae_half(kind, **more):
     config = JanusVQVAEConfig(
-        base_channels=32, channel_multiplier=[1, 2, 2], latent_channels=LATENT, double_latent=True
+        base_channels=32,
+        channel_multiplier=[1, 2, 2],
+        latent_channels=Z_CHANNELS,
+        double_latent=True,
     )
     half = kind(config)
     for level in half.down if kind is JanusVQVAEEncoder else half.up:
         level.attn = nn.ModuleList()
-    for name, width in more.items():
-        half.add_module(name, nn.Conv2d(width, width, 1))
+    for name, channels in more.items():
+        half.add_module(name, nn.Conv2d(channels, channels, 1))
     return half
 
 
-def _statistics():
-    return nn.BatchNorm2d(4 * LATENT, eps=1e-4, affine=False)
+def _batch_norm():
+    return nn.BatchNorm2d(4 * Z_CHANNELS, eps=1e-4, affine=False)
 
 
 class Reference(nn.Module):
@@ -73,38 +76,44 @@ class Reference(nn.Module):
         super().__init__()
         self.tokenizer = tokenizer
         self.vae_model = nn.ModuleDict(
-            {'encoder': _half(JanusVQVAEEncoder, quant_conv=2 * LATENT), 'bn': _statistics()}
+            {
+                'encoder': _vae_half(JanusVQVAEEncoder, quant_conv=2 * Z_CHANNELS),
+                'bn': _batch_norm(),
+            }
         )
         self.vae_decoder_projector = nn.ModuleDict(
-            {'decoder': _half(JanusVQVAEDecoder, post_quant_conv=LATENT), 'bn': _statistics()}
+            {
+                'decoder': _vae_half(JanusVQVAEDecoder, post_quant_conv=Z_CHANNELS),
+                'bn': _batch_norm(),
+            }
         )
-        tower = SiglipVisionConfig(**TOWER, vision_use_head=False)
-        self.vision_representation = SiglipVisionModel(tower)
+        vision = SiglipVisionConfig(**VISION, vision_use_head=False)
+        self.vision_representation = SiglipVisionModel(vision)
         mlp = nn.Sequential(nn.Linear(128, 128), nn.GELU(), nn.Linear(128, TEXT['hidden_size']))
         self.und_projector = nn.ModuleDict({'layernorm': nn.LayerNorm(32), 'mlp': mlp})
         self.qwen = Qwen2ForCausalLM(Qwen2Config(**TEXT, rope_theta=1e6))
         tiny.randomise(self)
 
     def ids(self, pictures, question):
-        slots = '<image>' * SLOTS
-        content = f'<im_start>{slots}<im_end>\n' * len(pictures) + question
+        placeholders = '<image>' * IMAGE_SEQ_LEN
+        content = f'<im_start>{placeholders}<im_end>\n' * len(pictures) + question
         text = (
             '<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n'
             f'<|im_start|>user\n{content}<|im_end|>\n<|im_start|>assistant\n'
         )
-        return self.tokenizer.encode(text if pictures else slots + text).ids
+        return self.tokenizer.encode(text if pictures else placeholders + text).ids
 
     def logits(self, pictures, ids):
         noise = np.random.RandomState(0).randint(0, 256, (256, 256, 3), dtype=np.uint8)
-        vectors = [self._vectors(picture) for picture in pictures or [noise]]
-        slot = self.tokenizer.token_to_id('<image>')
+        images = [self._image_embeddings(picture) for picture in pictures or [noise]]
+        image_token = self.tokenizer.token_to_id('<image>')
         visible = torch.ones(len(ids), len(ids), dtype=torch.bool).tril()
         if pictures:
-            for rows in torch.nonzero(torch.tensor(ids) == slot).split(SLOTS):
-                visible[rows, rows.T] = True
+            for block in torch.nonzero(torch.tensor(ids) == image_token).split(IMAGE_SEQ_LEN):
+                visible[block, block.T] = True
         mask = torch.where(visible, 0, -torch.inf)[None, None]
-        rows = tiny.embedded(self.qwen, ids, slot, vectors)
-        return self.qwen(inputs_embeds=rows, attention_mask=mask).logits[0].numpy()
+        embeddings = tiny.input_embeddings(self.qwen, ids, image_token, images)
+        return self.qwen(inputs_embeds=embeddings, attention_mask=mask).logits[0].numpy()
 
     def upstream_tensors(self):
         renames = {
@@ -119,19 +128,21 @@ class Reference(nn.Module):
             tensors[name.replace(old, renames[old]) if old else name] = tensor
         return tensors
 
-    def _vectors(self, picture):
-        fitted = ImageOps.contain(Image.fromarray(picture), (SIDE, SIDE))
-        left, top = ((SIDE - length) // 2 for length in fitted.size)
-        square = fitted.crop((-left, -top, SIDE - left, SIDE - top))
-        features = self.vision_representation(self._round_trip(tiny.planes(square)))
+    def _image_embeddings(self, picture):
+        fitted = ImageOps.contain(Image.fromarray(picture), (IMAGE_SIZE, IMAGE_SIZE))
+        left, top = ((IMAGE_SIZE - length) // 2 for length in fitted.size)
+        square = fitted.crop((-left, -top, IMAGE_SIZE - left, IMAGE_SIZE - top))
+        features = self.vision_representation(self._reconstruct(tiny.to_tensor(square)))
         grid = self.und_projector.layernorm(features.last_hidden_state).reshape(8, 8, -1)
         corners = [grid[down::2, across::2] for down in (0, 1) for across in (0, 1)]
         return self.und_projector.mlp(torch.cat(corners, dim=-1)).flatten(0, 1)
 
-    def _round_trip(self, pixels):
-        there, back = self.vae_model, self.vae_decoder_projector
-        means = there.encoder.quant_conv(there.encoder(pixels))[:, :LATENT]
-        latent = there.bn(functional.pixel_unshuffle(means, 2))
-        deviation = (back.bn.running_var + back.bn.eps).sqrt()
-        latent = latent * deviation[:, None, None] + back.bn.running_mean[:, None, None]
-        return back.decoder(back.decoder.post_quant_conv(functional.pixel_shuffle(latent, 2)))
+    def _reconstruct(self, pixels):
+        vae, projector = self.vae_model, self.vae_decoder_projector
+        means = vae.encoder.quant_conv(vae.encoder(pixels))[:, :Z_CHANNELS]
+        latent = vae.bn(functional.pixel_unshuffle(means, 2))
+        deviation = (projector.bn.running_var + projector.bn.eps).sqrt()
+        latent = latent * deviation[:, None, None] + projector.bn.running_mean[:, None, None]
+        return projector.decoder(
+            projector.decoder.post_quant_conv(functional.pixel_shuffle(latent, 2))
+        )

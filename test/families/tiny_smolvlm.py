@@ -42,13 +42,13 @@ def write(folder):
 
 
 class Reference:
-    """Sees each picture whole, as one tile."""
+    """Takes each picture whole, as one tile."""
 
     def __init__(self, tokenizer):
         self.tokenizer = tokenizer
         sections = {name: dict(CONFIG[name]) for name in ('vision_config', 'text_config')}
-        slot = tokenizer.token_to_id('<image>')
-        config = SmolVLMConfig(**CONFIG | sections, image_token_id=slot, pad_token_id=None)
+        image_token = tokenizer.token_to_id('<image>')
+        config = SmolVLMConfig(**CONFIG | sections, image_token_id=image_token, pad_token_id=None)
         self.network = tiny.randomise(SmolVLMForConditionalGeneration(config))
 
     def ids(self, pictures, question):
@@ -58,13 +58,15 @@ class Reference:
             f'<|im_start|>User:{content}<end_of_utterance>\nAssistant:'
         ).ids
 
-    def vectors(self, picture):
-        """[64, width]"""
+    def image_embeddings(self, picture):
+        """[64, hidden_size]"""
         tile = Image.fromarray(picture).resize((512, 512), Image.Resampling.LANCZOS)
-        features = self.network.model.vision_model(tiny.planes(tile) * 2 - 1).last_hidden_state
+        features = self.network.model.vision_model(tiny.to_tensor(tile) * 2 - 1).last_hidden_state
         return self.network.model.connector(features)[0].numpy()
 
     def logits(self, pictures, ids):
-        vectors = [torch.from_numpy(self.vectors(picture)) for picture in pictures]
-        rows = tiny.embedded(self.network, ids, self.network.config.image_token_id, vectors)
-        return self.network(inputs_embeds=rows).logits[0].numpy()
+        images = [torch.from_numpy(self.image_embeddings(picture)) for picture in pictures]
+        embeddings = tiny.input_embeddings(
+            self.network, ids, self.network.config.image_token_id, images
+        )
+        return self.network(inputs_embeds=embeddings).logits[0].numpy()

@@ -1,4 +1,4 @@
-"""Camera messages built from first principles, to hold the decoder to."""
+"""Synthetic camera messages, encoded independently of the code under test."""
 
 import io
 from types import SimpleNamespace
@@ -20,7 +20,7 @@ def centres(rgb):
 
 
 def sensor_values(rgb, encoding):
-    """What a camera with that encoding sends for `rgb`: [rows, values a row]."""
+    """What a camera with that encoding sends for `rgb`: [rows, values per row]."""
     if encoding in YUV:
         return _yuv(rgb, encoding)
     encoding = {'8UC3': 'bgr8', '8UC4': 'bgra8'}.get(encoding, encoding)

@@ -34,7 +34,7 @@ def fresh_bridge():
     sys.modules.pop('cv_bridge', None)
 
 
-def test_every_pixel_equals_cv_bridges(real_bridge):
+def test_every_pixel_matches_cv_bridge(real_bridge):
     random = np.random.default_rng(0)
     messages = {codec: compressed(QUARTERS, codec, codec) for codec in ('jpeg', 'png')}
     for encoding in [*PLAIN, *BAYER, 'yuv422', 'mono8', 'mono16']:

@@ -13,7 +13,7 @@ from test.frames.cameras import COLOURS, QUARTERS, centres, compressed, sensor_v
 
 @pytest.mark.parametrize('codec', ['JPEG', 'PNG', 'TIFF'])
 @pytest.mark.parametrize('label', ['jpg', 'png', '', 'rgb8; jpeg compressed bgr8'])
-def test_the_codec_is_told_from_the_bytes_and_channels_are_never_swapped(codec, label):
+def test_the_codec_is_detected_from_the_bytes_and_channels_are_never_swapped(codec, label):
     message = compressed(QUARTERS, codec, label) if codec != 'TIFF' else _by_opencv('.tiff', label)
     rgb = decode(message)
     assert np.abs(centres(rgb) - COLOURS).max() <= 6
@@ -51,7 +51,7 @@ def test_a_driver_that_discards_colour_is_reported(label, warned):
 @pytest.mark.parametrize(
     'label', ['16UC1; compressedDepth', '32FC1; compressedDepth rvl', '16UC1; png compressed ']
 )
-def test_compressed_depth_is_named_as_depth(label):
+def test_compressed_depth_is_recognised_and_refused(label):
     message = compressed(np.ones((4, 4), np.uint16), 'PNG', label)
     assert kind_of(message) is Kind.DEPTH
     with pytest.raises(BadFrameError, match='depth image'):
@@ -69,7 +69,7 @@ def test_garbage_is_refused_with_its_format_and_length(data):
 
 
 @pytest.mark.parametrize('codec', ['JPEG', 'PNG'])
-def test_half_a_picture_is_never_passed_off_as_whole(codec):
+def test_a_truncated_picture_is_refused(codec):
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     message = compressed(noise, codec, codec)
     message.data = message.data[: len(message.data) // 2]

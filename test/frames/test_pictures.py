@@ -46,7 +46,7 @@ def test_grey_of_any_depth_fills_three_channels(picture):
 
 
 @pytest.mark.parametrize(
-    ('picture', 'words'),
+    ('picture', 'message'),
     [
         (QUARTERS / 255, 'not float64'),
         (QUARTERS.transpose(2, 0, 1), 'channels last'),
@@ -58,6 +58,6 @@ def test_grey_of_any_depth_fills_three_channels(picture):
         (__file__, 'not a picture'),
     ],
 )
-def test_what_is_not_a_picture_is_refused(picture, words):
-    with pytest.raises(BadFrameError, match=words):
+def test_what_is_not_a_picture_is_refused(picture, message):
+    with pytest.raises(BadFrameError, match=message):
         as_rgb(picture)

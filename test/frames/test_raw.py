@@ -17,7 +17,7 @@ RAMP = np.linspace(0, 1, 24 * 32).reshape(24, 32)
 
 @pytest.mark.parametrize('encoding', [*PLAIN, *BAYER, *YUV, '8UC3', '8UC4'])
 @pytest.mark.parametrize(('padding', 'big_endian'), [(0, False), (7, False), (6, True)])
-def test_red_stays_red(encoding, padding, big_endian):
+def test_every_colour_encoding_decodes_to_the_original_colours(encoding, padding, big_endian):
     values = sensor_values(QUARTERS, encoding)
     message = image(values, encoding, padding=padding, big_endian=big_endian)
     rgb = decode(message)
@@ -65,7 +65,7 @@ def test_changing_the_result_leaves_the_message_alone():
 
 
 @pytest.mark.parametrize(('encoding', 'step'), [('rgb8', 0), ('rgb8', 32), ('nv12', 48)])
-def test_a_wrong_step_is_mended_and_reported_where_the_length_settles_it(encoding, step):
+def test_a_wrong_step_is_corrected_from_the_data_length_and_reported(encoding, step):
     message = image(sensor_values(QUARTERS, encoding), encoding, step=step)
     assert np.abs(centres(decode(message)) - COLOURS).max() <= 2
     assert f'step {step}' in caveat(message)
@@ -79,7 +79,7 @@ def test_the_buffer_may_end_a_little_early_or_late(spare):
 
 
 @pytest.mark.parametrize(
-    ('fields', 'words'),
+    ('fields', 'message'),
     [
         ({'width': 640, 'height': 480, 'step': 1920, 'data': bytes(30)}, '640x480.*921600.* 30'),
         ({'step': 0, 'data': bytes(2400)}, 'step 0.*2304.*2400'),
@@ -90,20 +90,20 @@ def test_the_buffer_may_end_a_little_early_or_late(spare):
         ({'encoding': 'nv12', 'height': 23}, 'pairs'),
     ],
 )
-def test_inconsistent_sizes_are_refused_with_the_numbers(fields, words):
-    with pytest.raises(BadFrameError, match=words):
+def test_inconsistent_sizes_are_refused_with_the_numbers(fields, message):
+    with pytest.raises(BadFrameError, match=message):
         decode(SimpleNamespace(**vars(image(RGB8, 'rgb8')) | fields))
 
 
 @pytest.mark.parametrize('encoding', ['16UC1', '32FC1', '16SC1', '64FC1'])
-def test_depth_is_named_as_depth(encoding):
+def test_depth_is_recognised_and_refused(encoding):
     message = image(np.zeros((24, 32), np.uint16), encoding)
     assert kind_of(message) is Kind.DEPTH
     with pytest.raises(BadFrameError, match=f'depth.*{encoding}'):
         decode(message)
 
 
-def test_something_else_is_not_a_camera_message():
+def test_an_object_that_is_not_a_camera_message_is_refused():
     with pytest.raises(BadFrameError, match='CompressedImage, not str'):
         decode('photo.jpg')
 

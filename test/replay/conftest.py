@@ -2,18 +2,18 @@ from contextlib import nullcontext
 
 import pytest
 
-from axvlm_ros.replay import looks
+from axvlm_ros.replay import executors
 
 
 @pytest.fixture
 def seen(small_vlm, monkeypatch):
-    """Lends the verbs the real model that is already loaded; fills with each look it is given."""
+    """Lends the verbs the real model that is already loaded; fills with each task it is given."""
     seen = []
 
-    def answer_look(vlm, look, settings, real=looks.answer_look):
-        seen.append(look)
-        return real(vlm, look, settings)
+    def answer_task(vlm, task, settings, real=executors.answer_task):
+        seen.append(task)
+        return real(vlm, task, settings)
 
-    monkeypatch.setattr(looks, 'load', lambda *_, **__: nullcontext(small_vlm))
-    monkeypatch.setattr(looks, 'answer_look', answer_look)
+    monkeypatch.setattr(executors, 'load', lambda *_, **__: nullcontext(small_vlm))
+    monkeypatch.setattr(executors, 'answer_task', answer_task)
     return seen

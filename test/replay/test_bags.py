@@ -153,7 +153,7 @@ def test_a_cut_in_the_middle_of_a_split_bag_loses_only_its_own_stretch(tmp_path)
     with Bag(tmp_path / 'drive') as bag:
         assert numbers(bag) == [*range(10), *range(11, 20)]
         assert number_of(bag.frame('/camera', bag.locate('/camera', 6, 2.0))) == 11
-        assert not bag.has_lost_its_end
+        assert not bag.is_truncated
         for seconds in (5.3, 5.6):  # At 5.6 s the next file has begun, but has no frame yet.
             with pytest.raises(NoFrameError, match=r'cut short at 4\.750'):
                 bag.locate('/camera', seconds, 2.0)

@@ -14,10 +14,10 @@ from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, ModelError
 from axvlm_ros.replay import scene_at
 from axvlm_ros.replay.bags.bag import Bag
+from axvlm_ros.replay.bindings import bind_camera
 from axvlm_ros.replay.checking import CheckRun
-from axvlm_ros.replay.looks import answer_here
+from axvlm_ros.replay.executors import answer_locally
 from axvlm_ros.replay.spec import read_spec
-from axvlm_ros.replay.views import choose_view
 from test.pictures import CAT, COFFEE
 from test.replay.commands import SPEC, axvlm, check_spot, verdicts, write_tour
 from test.replay.recordings import drive, image, number_of, write_mcap
@@ -25,10 +25,10 @@ from test.replay.recordings import drive, image, number_of, write_mcap
 EXAMPLE = Path(__file__).parents[2] / 'examples/replay'
 
 
-def run(spec, answerer, **settings):
+def run(spec, executor, **settings):
     settings = Settings(**settings)
     with ExitStack() as cleanup:
-        [suite] = CheckRun([read_spec(spec, settings)], settings, cleanup).run(answerer)
+        [suite] = CheckRun([read_spec(spec, settings)], settings, cleanup).run(executor)
     return suite.outcomes
 
 
@@ -47,7 +47,7 @@ def test_a_failure_shows_expected_got_probability_and_time(tmp_path, seen):
     assert verdicts(tmp_path / 'out/junit.xml') == {'cat': False, 'no truck': True, 'coffee': True}
     assert f'FAIL cat\n     {spec}:3: Is there a cat?\n     expected no' in result.stdout
     assert 'at 0.000 s: got yes, P(no) = 0.0' in result.stdout
-    assert [len(look.queries) for look in seen] == [2, 1]
+    assert [len(task.queries) for task in seen] == [2, 1]
 
 
 def test_a_real_robots_bag_passes_and_fails(test_data, tmp_path, seen):
@@ -58,7 +58,7 @@ def test_a_frame_is_encoded_once_and_sampling_repeats(tmp_path, seen):
     spec = write_tour(tmp_path)
     spec.write_text(SPEC.replace('at: 1', 'at: 0'))
     first, second = (
-        [o.samples[0].answer for o in run(spec, answer_here, temperature=2.0)] for _ in range(2)
+        [o.samples[0].answer for o in run(spec, answer_locally, temperature=2.0)] for _ in range(2)
     )
     assert [(a.text, a.probabilities) for a in first] == [(a.text, a.probabilities) for a in second]
     assert first[2].usage.reused_tokens >= 64
@@ -95,21 +95,21 @@ def test_a_topic_is_matched_to_the_nodes_camera(topic, camera, expected, tmp_pat
     with Bag(write_mcap(tmp_path / 'bag', frames)) as bag:
         if isinstance(expected, str):
             with pytest.raises(BadRequestError, match=expected):
-                choose_view(bag, settings, topic, camera)
+                bind_camera(bag, settings, topic, camera)
         else:
-            view = choose_view(bag, settings, topic, camera)
-            assert (view.topic, view.camera, view.rotate) == expected
+            binding = bind_camera(bag, settings, topic, camera)
+            assert (binding.topic, binding.camera, binding.rotate) == expected
 
 
-def is_early(looks, settings):
+def is_early(tasks, settings):
     """Says yes of the first ten frames, to test the counting apart from any model."""
-    for look in looks:
-        choice = 'yes' if number_of(look.frame) < 10 else 'no'
+    for task in tasks:
+        choice = 'yes' if number_of(task.frame) < 10 else 'no'
         yield [Answer(text=choice, choice=choice)]
 
 
 @pytest.mark.parametrize(
-    ('when', 'cut', 'passed', 'tally'),
+    ('when', 'cut', 'passed', 'summary'),
     [
         ('from: 1, to: 5', False, True, '5 of 5'),
         ('from: 1, to: 6', False, False, '5 of 6'),
@@ -123,13 +123,13 @@ def is_early(looks, settings):
         ('at: 99', False, False, ''),
     ],
 )
-def test_a_span_needs_its_share_and_a_whole_recording(when, cut, passed, tally, tmp_path):
+def test_a_span_needs_its_share_and_a_whole_recording(when, cut, passed, summary, tmp_path):
     bag = write_mcap(tmp_path / 'bag', drive())
     os.truncate(bag, bag.stat().st_size * (8 if cut else 10) // 10)
     spec = tmp_path / 'spec.yaml'
     spec.write_text(f'bag: bag\nchecks: {{{when}, question: Early, expect: yes}}')
     [outcome] = run(spec, is_early)
-    assert (outcome.passed, outcome.tally.partition(' times')[0]) == (passed, tally)
+    assert (outcome.passed, outcome.summary.partition(' times')[0]) == (passed, summary)
     assert ('cut short' in outcome.explanation(1)[-2]) is cut
 
 
@@ -141,7 +141,7 @@ def test_a_bad_frame_fails_its_check(tmp_path, seen):
 
 
 def test_a_model_that_fails_is_not_a_failed_check(tmp_path):
-    def broken(looks, settings):
+    def broken(tasks, settings):
         yield [Answer.failed(ModelError('The NPU is gone.'))]
 
     with pytest.raises(ModelError, match='NPU is gone'):

@@ -13,7 +13,7 @@ from distributed import Client
 
 from axvlm_ros.errors import BadRequestError, ModelError
 from axvlm_ros.replay import cluster
-from axvlm_ros.replay.reports.journal import Journal
+from axvlm_ros.replay.reports.result_log import ResultLog
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, check_spot, rows, write_tour
 
@@ -65,13 +65,13 @@ def test_a_killed_worker_changes_no_result(tmp_path, client, monkeypatch):
     here = axvlm(*command, tmp_path / 'here.jsonl')
     pids, before, killed = client.run(os.getpid), loads(client), []
 
-    def add_and_kill(*arguments, real=Journal.add):
+    def add_and_kill(*arguments, real=ResultLog.add):
         real(*arguments)
         if not killed:
             killed.append(next(worker for worker, tasks in client.processing().items() if tasks))
             os.kill(pids[killed[0]], signal.SIGKILL)
 
-    monkeypatch.setattr(Journal, 'add', add_and_kill)
+    monkeypatch.setattr(ResultLog, 'add', add_and_kill)
     there = axvlm(*command, tmp_path / 'there.jsonl', '--scheduler', client.scheduler.address)
     assert (there.exit_code, there.stdout) == (0, here.stdout)
     assert rows(tmp_path / 'there.jsonl') == rows(tmp_path / 'here.jsonl')

@@ -10,7 +10,7 @@ from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer, Sampling
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.replay import frame_at
-from axvlm_ros.replay.describing import open_drives, open_journal
+from axvlm_ros.replay.describing import open_result_log, sample_bags
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, rows, write_tour
 from test.replay.recordings import START, drive, image, write_mcap, write_ros2
@@ -36,7 +36,7 @@ def tour(tmp_path):
 def test_a_frame_is_taken_every_so_often_and_never_twice(numbers, every, expected, tmp_path):
     paths = [write_mcap(tmp_path / 'bag', drive(numbers))] * 2
     with ExitStack() as cleanup:
-        [one] = open_drives(paths, Settings(), cleanup, topic=None, camera=None, every=every)
+        [one] = sample_bags(paths, Settings(), cleanup, topic=None, camera=None, every=every)
     assert one.numbers.tolist() == expected
 
 
@@ -53,7 +53,7 @@ def test_an_interrupted_run_resumes_and_every_output_is_whole(tour, tmp_path, se
     os.truncate(jsonl, jsonl.stat().st_size - 100)
     seen.clear()
     assert axvlm(*command).stdout == first.stdout
-    assert ([look.frame.seconds for look in seen], rows(jsonl)) == ([2], whole)
+    assert ([task.frame.seconds for task in seen], rows(jsonl)) == ([2], whole)
     assert html.read_text().count('data:image/jpeg') == 3
     with AnyReader([mcap]) as reader:
         said = [(t, reader.deserialize(raw, c.msgtype).data) for c, t, raw in reader.messages()]
@@ -116,7 +116,7 @@ def test_two_outputs_cannot_share_a_file(tour, tmp_path):
 
 
 @pytest.mark.parametrize('text', ['my notes', '{"version": 1}\n', '{"version": 1.5}', '[]\n'])
-def test_somebody_elses_file_is_not_taken_for_a_journal(text, tour, tmp_path):
+def test_somebody_elses_file_is_not_taken_for_a_result_log(text, tour, tmp_path):
     (tmp_path / 'notes').write_text(text)
     with pytest.raises(BadRequestError, match='notes:1 is not a line that axvlm replay wrote'):
         axvlm('replay', tour, '--jsonl', tmp_path / 'notes')
@@ -135,11 +135,13 @@ def test_a_refused_frame_is_asked_again_and_an_earlier_bag_outlives_a_failed_run
     (tmp_path / 'said.mcap').write_text('earlier')
 
     def replay(answer):
-        def answerer(looks, settings):
-            for look in looks:
-                yield [replace(answer, camera=look.view.camera, question=look.queries[0].question)]
+        def executor(tasks, settings):
+            for task in tasks:
+                yield [
+                    replace(answer, camera=task.binding.camera, question=task.queries[0].question)
+                ]
 
-        with mock.patch('axvlm_ros.replay.looks.answer_here', answerer):
+        with mock.patch('axvlm_ros.replay.executors.answer_locally', executor):
             return axvlm('replay', tour, *outputs).stdout
 
     with pytest.raises(BadFrameError, match='takes no pictures'):
@@ -155,12 +157,12 @@ def test_a_new_sampling_setting_stops_no_resume_until_it_is_used(tour, tmp_path)
         min_p: float = 0.0
 
     path = tmp_path / 'said.jsonl'
-    open_journal(path, Query(), Settings()).add(tour, frame_at(tour, None, 0, 2.0), Answer())
+    open_result_log(path, Query(), Settings()).add(tour, frame_at(tour, None, 0, 2.0), Answer())
     with mock.patch.object(Settings, 'sampling', LaterSampling()):
-        open_journal(path, Query(), Settings())
+        open_result_log(path, Query(), Settings())
     assert len(rows(path)) == 1
     with (
         mock.patch.object(Settings, 'sampling', LaterSampling(min_p=0.1)),
         pytest.raises(BadRequestError, match='other settings'),
     ):
-        open_journal(path, Query(), Settings())
+        open_result_log(path, Query(), Settings())

@@ -9,7 +9,7 @@ from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer
 from axvlm_ros.replay import frame_at
 from axvlm_ros.replay.checking import CheckRun
-from axvlm_ros.replay.describing import open_journal
+from axvlm_ros.replay.describing import open_result_log
 from axvlm_ros.replay.reports.junit import write_junit
 from axvlm_ros.replay.reports.page import write_test_page
 from axvlm_ros.replay.spec import read_spec
@@ -25,15 +25,15 @@ checks:
 """
 
 
-def fading(looks, settings):
+def fading(tasks, settings):
     """P(yes) falls from 1 by a twentieth a frame; free text is markup and a control character."""
-    for look in looks:
-        yes = 1 - number_of(look.frame) / 20
+    for task in tasks:
+        yes = 1 - number_of(task.frame) / 20
         yield [
             Answer(text='yes', choices=('yes', 'no'), probabilities=(yes, 1 - yes))
             if query.yes_no
             else Answer(text=f'{MARKUP}\x1b')
-            for query in look.queries
+            for query in task.queries
         ]
 
 
@@ -94,8 +94,8 @@ def test_a_span_is_plotted_point_by_point(suites, tmp_path):
 def test_a_servers_password_reaches_no_file(suites, tmp_path):
     model = 'http://robot:hunter2@localhost:8000'
     write_test_page(tmp_path / 'report.html', model, suites)
-    journal = open_journal(tmp_path / 'said.jsonl', Query(), Settings(model=model))
-    journal.add(tmp_path / 'bag', frame_at(tmp_path / 'bag', None, 0, 2.0), Answer())
+    result_log = open_result_log(tmp_path / 'said.jsonl', Query(), Settings(model=model))
+    result_log.add(tmp_path / 'bag', frame_at(tmp_path / 'bag', None, 0, 2.0), Answer())
     for name in ('report.html', 'said.jsonl'):
         text = (tmp_path / name).read_text('utf-8')
         assert ('localhost:8000' in text, 'hunter2' in text) == (True, False)

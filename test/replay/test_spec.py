@@ -1,11 +1,11 @@
 import pytest
 
-from axvlm_ros.backends.server.reply import Reply, Step
-from axvlm_ros.backends.server.tally import decision
+from axvlm_ros.backends.server.chat_completion import ChatCompletion, GeneratedToken
+from axvlm_ros.backends.server.logprob_scorer import decision_answer
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer, Request
 from axvlm_ros.errors import BadRequestError
-from axvlm_ros.replay.expectations import Decision, Wording
+from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedText
 from axvlm_ros.replay.spec import Span, read_spec
 
 SPEC = """\
@@ -40,10 +40,10 @@ def test_a_spec_reads_the_same_however_it_was_typed_or_saved(text, encoding, rea
     spec = read(text, encoding)
     [check] = spec.checks
     assert spec.bag == tmp_path / 'corridor'
-    assert (check.name, check.place) == ('the door starts closed', f'{spec.path}:3')
+    assert (check.name, check.location) == ('the door starts closed', f'{spec.path}:3')
     assert check.span.times(100) == [3.0]
     assert check.query == Query('Is the door open?', yes_no=True)
-    assert check.expectation == Decision('no', 0.6)
+    assert check.expectation == ExpectedChoice('no', 0.6)
 
 
 def test_values_stay_the_text_that_was_typed(read):
@@ -56,7 +56,7 @@ def test_what_a_check_leaves_out_comes_from_the_node(read):
     spec = read(SPEC + '  - {at: 1, contains: 42}', default_question='Well?', min_confidence=0.9)
     assert spec.checks[0].expectation.min_confidence == 0.9
     assert spec.checks[1].query.question == 'Well?'
-    assert spec.checks[1].expectation == Wording(contains=('42',))
+    assert spec.checks[1].expectation == ExpectedText(contains=('42',))
 
 
 def test_checks_can_share_fields_through_an_anchor(read):
@@ -114,7 +114,7 @@ def test_a_mistake_is_named_with_its_file_and_line(old, new, words, read):
 
 
 @pytest.mark.parametrize(
-    ('text', 'probabilities', 'fault'),
+    ('text', 'probabilities', 'mismatch'),
     [
         ('no', (0.3, 0.7), ''),
         ('no', (0.4, 0.6), 'got no, but only P(no) = 0.600'),
@@ -123,33 +123,33 @@ def test_a_mistake_is_named_with_its_file_and_line(old, new, words, read):
         ('yes', (), 'got yes'),
     ],
 )
-def test_a_decision_must_be_right_and_sure_enough(text, probabilities, fault):
+def test_a_decision_must_be_right_and_sure_enough(text, probabilities, mismatch):
     answer = Answer(text=text, choice=text, choices=('yes', 'no'), probabilities=probabilities)
-    assert Decision('no', 0.7).fault(answer) == fault
+    assert ExpectedChoice('no', 0.7).mismatch(answer) == mismatch
 
 
 def test_a_server_that_leans_to_a_choice_without_making_it_fails():
     likeliest = ((b'box', 0.4), (b'ball', 0.3), (b'b', 0.3))
-    reply = Reply(text='box', steps=[Step(b'box', likeliest)])
-    answer = decision(Request(choices=('box', 'ball')), reply)
+    reply = ChatCompletion(text='box', tokens=[GeneratedToken(b'box', likeliest)])
+    answer = decision_answer(Request(choices=('box', 'ball')), reply)
     assert (answer.text, answer.choice, answer.probabilities) == ('box', '', ())
-    assert "below the node's min_confidence" in Decision('box', 0.6).fault(answer)
+    assert "below the node's min_confidence" in ExpectedChoice('box', 0.6).mismatch(answer)
 
 
 @pytest.mark.parametrize(
-    ('wording', 'fault'),
+    ('expected', 'mismatch'),
     [
-        (Wording(('red chair', 'TWO'), ('table',), (r'^Two\b',)), ''),
-        (Wording(contains=('chair', 'desk')), "which lacks 'desk'"),
-        (Wording((), ('RED',), ('^red',)), "which has 'RED' and does not match '^red'"),
+        (ExpectedText(('red chair', 'TWO'), ('table',), (r'^Two\b',)), ''),
+        (ExpectedText(contains=('chair', 'desk')), "which lacks 'desk'"),
+        (ExpectedText((), ('RED',), ('^red',)), "which has 'RED' and does not match '^red'"),
     ],
 )
-def test_words_are_found_whatever_their_case_and_spacing(wording, fault):
-    assert wording.fault(Answer(text='Two Red\nchairs.')).partition('", ')[2] == fault
+def test_words_are_found_whatever_their_case_and_spacing(expected, mismatch):
+    assert expected.mismatch(Answer(text='Two Red\nchairs.')).partition('", ')[2] == mismatch
 
 
 @pytest.mark.parametrize('key', ['contains', 'matches'])
 def test_spaces_inside_quotes_count(key, read):
-    wording = read(SPEC.replace('expect: no', f"{key}: ' cat '")).checks[0].expectation
-    assert wording.fault(Answer(text='It is located here.'))
-    assert not wording.fault(Answer(text='A cat sits here.'))
+    expected = read(SPEC.replace('expect: no', f"{key}: ' cat '")).checks[0].expectation
+    assert expected.mismatch(Answer(text='It is located here.'))
+    assert not expected.mismatch(Answer(text='A cat sits here.'))

@@ -28,5 +28,5 @@ def shared_robot(shared_server):
 
 @pytest.fixture
 def robot(shared_robot):
-    with shared_robot.tidy:
+    with shared_robot.cleanup:
         yield shared_robot

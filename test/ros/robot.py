@@ -1,4 +1,4 @@
-"""The rest of a robot: cameras, clients and listeners around a `vlm_node` process."""
+"""A test harness: the cameras, clients and subscribers around a `vlm_node` process."""
 
 import itertools
 import sys
@@ -27,9 +27,9 @@ from axvlm_ros.ros.tools.processes import isolate, running_node
 from test.conftest import SMALL_MODEL
 
 # Real weights, but too small a picture to see much in: for tests that don't mind what it says.
-QUICK = {'model': SMALL_MODEL, 'cpu.resolution': 128}
+LOW_RESOLUTION = {'model': SMALL_MODEL, 'cpu.resolution': 128}
 # An answer that cannot end before it is stopped.
-ENDLESS = {'json_schema': '{"type": "array", "minItems": 5000}', 'max_tokens': 5000}
+ENDLESS_JSON = {'json_schema': '{"type": "array", "minItems": 5000}', 'max_tokens': 5000}
 _frame_ids = itertools.count()
 
 
@@ -96,7 +96,7 @@ class Camera:
         message.header.frame_id = frame_id = f'frame{next(_frame_ids)}'
         self.publisher.publish(message)
         self._robot.wait_for(
-            lambda: self._robot.peek(self._name).header.frame_id == frame_id, 'a frame'
+            lambda: self._robot.probe(self._name).header.frame_id == frame_id, 'a frame'
         )
 
     def _publish(self):
@@ -105,11 +105,11 @@ class Camera:
 
 
 class Robot:
-    def __init__(self, client, child, log, server):
-        self.node, self.process, self.server = client.node, child.process, server
+    def __init__(self, client, child, log, node_name):
+        self.node, self.process, self.node_name = client.node, child.process, node_name
         self.ask, self.call, self.pause = client.ask, client.call, client.pause
         self.wait_for, self.wait_until_ready = client.wait_for, client.wait_until_ready
-        self.tidy = ExitStack()
+        self.cleanup = ExitStack()
         self.expects_exit = False
         self._log, self._clients, self._action = log, {}, None
 
@@ -119,31 +119,31 @@ class Robot:
 
     def camera(self, topic='image', *, name='', compressed=False, reliable=True):
         camera = Camera(self, topic, name, CompressedImage if compressed else Image, reliable)
-        self.tidy.callback(camera.close)
+        self.cleanup.callback(camera.close)
         return camera
 
-    def peek(self, camera=''):
-        """An answer that has the newest frame's header, at no cost in inference."""
+    def probe(self, camera=''):
+        """Ask about an ROI outside the frame: the refusal has its header, and runs no model."""
         outside = RegionOfInterest(x_offset=10**6, width=1, height=1)
         return self.ask(camera=camera, roi=outside)
 
     def wait_for_status(self, status: Status, camera=''):
-        self.wait_for(lambda: self.peek(camera).status is status, status.name)
+        self.wait_for(lambda: self.probe(camera).status is status, status.name)
 
-    def listen(self, kind, topic, qos=100):
+    def subscribe(self, kind, topic, qos=100):
         """A list that gets every later message of a topic, given relative to the node."""
-        topic = topic if topic.startswith('/') else f'{self.server}/{topic}'
-        heard = []
-        subscription = self.node.create_subscription(kind, topic, heard.append, qos)
-        self.tidy.callback(self.node.destroy_subscription, subscription)
+        topic = topic if topic.startswith('/') else f'{self.node_name}/{topic}'
+        received = []
+        subscription = self.node.create_subscription(kind, topic, received.append, qos)
+        self.cleanup.callback(self.node.destroy_subscription, subscription)
         self.wait_until_discovered()
-        return heard
+        return received
 
     def latched(self, kind, topic):
         """The value that a subscriber gets if it joins now."""
-        with self._subscribed(kind, f'{self.server}/{topic}', LATCHED) as heard:
-            self.wait_for(lambda: heard, f'the latched value of {topic}')
-            return heard[-1].data
+        with self._subscribed(kind, f'{self.node_name}/{topic}', LATCHED) as received:
+            self.wait_for(lambda: received, f'the latched value of {topic}')
+            return received[-1].data
 
     def wait_until_discovered(self):
         """Return once the node has matched every subscription and client made so far.
@@ -158,7 +158,7 @@ class Robot:
         with self._subscribed(ParameterEvent, '/parameter_events', 10) as events:
 
             def stamps():
-                return [event.stamp.sec for event in events if event.node == self.server]
+                return [event.stamp.sec for event in events if event.node == self.node_name]
 
             self.wait_for(lambda: self.set('seed', -1) and stamps(), 'a parameter event')
             return stamps()[-1]
@@ -166,7 +166,7 @@ class Robot:
     def start_goal(self, **fields):
         """The accepted goal of `~/ask_stream`, and the list that its feedback fills."""
         if not self._action:
-            self._action = ActionClient(self.node, AskStream, f'{self.server}/ask_stream')
+            self._action = ActionClient(self.node, AskStream, f'{self.node_name}/ask_stream')
             self.wait_for(self._action.server_is_ready, 'the action')
             self.wait_until_discovered()
         feedback = []
@@ -191,7 +191,7 @@ class Robot:
 
     def client(self, kind, name):
         if name not in self._clients:
-            service = name if name.startswith('/') else f'{self.server}/{name}'
+            service = name if name.startswith('/') else f'{self.node_name}/{name}'
             self._clients[name] = self.node.create_client(kind, service, qos_profile=DEEP)
             self.wait_for(self._clients[name].service_is_ready, service)
         return self._clients[name]
@@ -202,25 +202,29 @@ class Robot:
         )
         return self.call(self.client(SetParameters, 'set_parameters'), request).results[0]
 
-    def override(self, name, value, usual):
+    def override(self, name, value, default):
         """Set a parameter until the test ends."""
         assert self.set(name, value).successful
-        self.tidy.callback(self.set, name, usual)
+        self.cleanup.callback(self.set, name, default)
 
     def transition(self, label):
         number = getattr(Transition, f'TRANSITION_{label.upper()}')
         request = ChangeState.Request(transition=Transition(id=number))
         return self.call(self.client(ChangeState, 'change_state'), request).success
 
-    def diagnosis(self, part, saying=''):
-        """The next status of `part` whose message holds `saying`."""
-        with self._subscribed(DiagnosticArray, '/diagnostics', 100) as heard:
+    def diagnostic(self, component, containing=''):
+        """The next status of `component` whose message holds `containing`."""
+        with self._subscribed(DiagnosticArray, '/diagnostics', 100) as received:
 
             def found():
-                statuses = (status for array in heard for status in array.status)
-                return [s for s in statuses if s.name.endswith(f': {part}') and saying in s.message]
+                statuses = (status for array in received for status in array.status)
+                return [
+                    s
+                    for s in statuses
+                    if s.name.endswith(f': {component}') and containing in s.message
+                ]
 
-            self.wait_for(found, f'a diagnostic of {part} saying {saying!r}')
+            self.wait_for(found, f'a diagnostic of {component} with {containing!r}')
             return found()[0]
 
     def close(self):
@@ -229,24 +233,26 @@ class Robot:
 
     @contextmanager
     def _subscribed(self, kind, topic, qos):
-        heard = []
-        subscription = self.node.create_subscription(kind, topic, heard.append, qos)
+        received = []
+        subscription = self.node.create_subscription(kind, topic, received.append, qos)
         try:
-            yield heard
+            yield received
         finally:
             self.node.destroy_subscription(subscription)
 
 
 @contextmanager
-def start_robot(parameters, *ros_args, server='/vlm', ready=True, module='axvlm_ros.ros'):
+def start_robot(parameters, *ros_args, node_name='/vlm', ready=True, module='axvlm_ros.ros'):
     """A node in a process and a DDS domain of its own; it inherits `os.environ`."""
     domain = isolate()
     with (
         NamedTemporaryFile() as log,
         running_node(parameters, *ros_args, log=log, module=module) as child,
-        connect(server, domain=domain, check=lambda: robot.expects_exit or child.check()) as client,
+        connect(
+            node_name, domain=domain, check=lambda: robot.expects_exit or child.check()
+        ) as client,
     ):
-        robot = Robot(client, child, log, server)
+        robot = Robot(client, child, log, node_name)
         try:
             if ready:
                 robot.wait_until_ready()

@@ -17,7 +17,10 @@ QUESTION = 'What colour is it?'
 
 def test_the_node_says_what_the_camera_shows(robot, server):
     robot.camera().show(plain(RED))
-    answers, descriptions = robot.listen(Answer, 'answer'), robot.listen(String, 'description')
+    answers, descriptions = (
+        robot.subscribe(Answer, 'answer'),
+        robot.subscribe(String, 'description'),
+    )
     answer = robot.ask(question=QUESTION)
     assert (answer.status, answer.text) == (Status.OK, description_of('red'))
     assert (answer.camera, answer.question, answer.finish_reason) == ('front', QUESTION, 'stop')
@@ -34,9 +37,9 @@ def test_describe_asks_the_default_question(robot, server):
     assert server.requests[-1].texts == ['What is in front of me?']
 
 
-def test_yes_no_has_probabilities_and_is_no_description(robot):
+def test_yes_no_has_probabilities_and_publishes_no_description(robot):
     robot.camera().show(plain(RED))
-    descriptions = robot.listen(String, 'description')
+    descriptions = robot.subscribe(String, 'description')
     answer = robot.ask(question='Is it red?', yes_no=True)
     assert (answer.choice, answer.choices) == ('yes', ('yes', 'no'))
     assert answer.probabilities == pytest.approx((CONFIDENCE, 1 - CONFIDENCE))
@@ -54,11 +57,11 @@ def test_the_choice_is_empty_below_min_confidence(robot):
     assert (answer.status, answer.choice, answer.text) == (Status.OK, '', 'blue')
 
 
-def test_a_question_by_topic_is_spoken_a_sentence_at_a_time(robot):
+def test_a_question_by_topic_is_published_a_sentence_at_a_time(robot):
     robot.camera().show(plain(RED))
-    sentences = robot.listen(String, 'sentence')
+    sentences = robot.subscribe(String, 'sentence')
     publisher = robot.node.create_publisher(String, '/vlm/question', 1)
-    robot.tidy.callback(robot.node.destroy_publisher, publisher)
+    robot.cleanup.callback(robot.node.destroy_publisher, publisher)
     robot.wait_for(publisher.get_subscription_count, 'the subscription')
     publisher.publish(String(data=QUESTION))
     robot.wait_for(lambda: len(sentences) >= 2, 'the sentences')
@@ -67,11 +70,11 @@ def test_a_question_by_topic_is_spoken_a_sentence_at_a_time(robot):
 
 def test_the_annotated_frame_keeps_the_picture_and_gains_the_text(robot):
     robot.camera().show(CAT)
-    shown = robot.listen(CompressedImage, 'annotated/compressed', 1)
+    annotated = robot.subscribe(CompressedImage, 'annotated/compressed', 1)
     answer = robot.ask()
-    robot.wait_for(lambda: shown, 'the annotated frame')
-    difference = np.abs(frames.decode(shown[0]).astype(int) - CAT)
-    assert shown[0].header.frame_id == answer.header.frame_id
+    robot.wait_for(lambda: annotated, 'the annotated frame')
+    difference = np.abs(frames.decode(annotated[0]).astype(int) - CAT)
+    assert annotated[0].header.frame_id == answer.header.frame_id
     assert difference[:200].mean() < 5
     assert difference[-20:].mean() > 30
 

@@ -1,4 +1,4 @@
-"""Real cameras and what goes wrong with them."""
+"""Camera topics over DDS: QoS, encodings, frame history, and faults in diagnostics."""
 
 import signal
 from array import array
@@ -22,7 +22,7 @@ def difference(picture, other):
     return np.abs(picture.astype(int) - other).mean()
 
 
-def test_cameras_of_either_reliability_and_type_come_and_go_with_no_setting(robot):
+def test_the_subscription_follows_each_publishers_type_and_reliability(robot):
     for colour, name, reliable, compressed in (
         (RED, 'red', False, False),
         (BLUE, 'blue', True, True),
@@ -54,12 +54,12 @@ def test_a_silent_camera_is_stale_until_it_comes_back(robot):
     assert (answer.status, answer.text) == (Status.STALE_FRAME, '')
     assert "Camera 'front' (/image) last sent a frame" in answer.error
     assert 'max_frame_age is 0.5 s' in answer.error
-    assert robot.diagnosis('camera front', 'last sent').level == DiagnosticStatus.ERROR
+    assert robot.diagnostic('camera front', 'last sent').level == DiagnosticStatus.ERROR
     camera.show(plain(BLUE))
     assert robot.ask(**COLOUR).text == 'blue'
 
 
-def test_a_header_from_long_ago_is_fresh_and_comes_back_untouched(robot):
+def test_an_old_header_stamp_is_not_stale_and_is_returned_unchanged(robot):
     message = image(plain(RED))
     message.header.stamp = Time(sec=1234, nanosec=5678)
     robot.camera().send(message)
@@ -79,7 +79,7 @@ def test_a_header_from_long_ago_is_fresh_and_comes_back_untouched(robot):
     ],
     ids=lambda value: value if isinstance(value, str) else '',
 )
-def test_red_stays_red(robot, server, encoding, step, data):
+def test_each_encoding_reaches_the_model_as_rgb(robot, server, encoding, step, data):
     message = Image(width=64, height=48, encoding=encoding, step=step, data=array('B', data))
     robot.camera().send(message)
     assert robot.ask().ok
@@ -92,30 +92,30 @@ def test_short_data_is_a_bad_frame_and_the_node_lives_on(robot):
     answer = robot.ask()
     assert answer.status is Status.BAD_FRAME
     assert '30' in answer.error
-    assert robot.diagnosis('camera front', '30').level == DiagnosticStatus.ERROR
+    assert robot.diagnostic('camera front', '30').level == DiagnosticStatus.ERROR
     camera.show(plain(RED))
     assert robot.ask().ok
 
 
-def test_a_depth_topic_is_named_as_such_beside_the_colour_topics(robot):
+def test_a_depth_topic_is_refused_and_diagnostics_list_the_colour_topics(robot):
     robot.camera('/color/image_raw')
     depth = Image(width=2, height=2, encoding='16UC1', step=4, data=[0] * 8)
     robot.camera().send(depth)
     assert 'depth' in robot.ask().error
-    assert 'depth' in robot.diagnosis('camera front', '/color/image_raw').message
+    assert 'depth' in robot.diagnostic('camera front', '/color/image_raw').message
 
 
 def test_frames_lost_on_best_effort_show_in_diagnostics(robot):
     camera = robot.camera(reliable=False).show(plain(RED))
     flood = image(np.zeros((250, 250, 3), np.uint8))
-    heard = robot.listen(DiagnosticArray, '/diagnostics')
+    received = robot.subscribe(DiagnosticArray, '/diagnostics')
     robot.process.send_signal(signal.SIGSTOP)  # Its buffers overflow while it stands still.
     try:
         for _ in range(1000):
             camera.publisher.publish(flood)
     finally:
         robot.process.send_signal(signal.SIGCONT)
-    messages = lambda: [status.message for array in heard for status in array.status]  # noqa: E731
+    messages = lambda: [status.message for array in received for status in array.status]  # noqa: E731
     robot.wait_for(lambda: any(' lost ' in m and 'fastdds' in m for m in messages()), 'a warning')
 
 
@@ -128,7 +128,7 @@ def test_two_cameras_share_a_compressed_topic_that_is_remapped_just_once(server)
 
 def test_a_topic_with_no_publisher_lists_those_that_have_one(robot):
     robot.camera('/usb_cam/image_raw')
-    assert 'Nothing publishes it' in robot.diagnosis('camera rear', '/usb_cam/image_raw').message
+    assert 'Nothing publishes it' in robot.diagnostic('camera rear', '/usb_cam/image_raw').message
 
 
 def test_each_camera_has_its_own_frames_and_an_unknown_one_lists_them(robot):

@@ -50,7 +50,7 @@ def wait_for_probability(robot, expected):
 def test_with_no_clock_frames_still_go_stale_and_diagnostics_say_why(robot):
     robot.camera().show(plain(RED)).stop()
     robot.wait_for_status(Status.STALE_FRAME)
-    assert robot.diagnosis('clock', '--clock').level == DiagnosticStatus.WARN
+    assert robot.diagnostic('clock', '--clock').level == DiagnosticStatus.WARN
 
 
 def test_frames_age_on_the_clock_but_deadlines_run_in_a_pause(robot):
@@ -69,7 +69,7 @@ def test_a_loop_drops_the_frames_and_resets_watches_and_captions(robot):
     clock.go_to(100)
     camera.send_last(image(plain(RED)))
     wait_for_probability(robot, CONFIDENCE)
-    captions = robot.listen(String, 'description')
+    captions = robot.subscribe(String, 'description')
     assert robot.set('caption_period', 50).successful
     robot.wait_for(lambda: captions, 'a caption')
 

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CompressedImage, RegionOfInterest
 
 from axvlm_ros import Status
 from axvlm_ros.engine import Region, Roi
-from test.families.tiny_deepseek_vl2 import write_reciter
+from test.families.tiny_deepseek_vl2 import write_fixed_answer
 from test.ros.robot import image, start_robot
 
 # Ninths of 999, and sides that are multiples of 9: the box falls on whole pixels.
@@ -20,7 +20,7 @@ WHOLE, PART = Roi(0, 0, 630, 450), Roi(100, 30, 360, 270)
 
 @pytest.fixture(scope='module')
 def locator(tmp_path_factory):
-    folder = write_reciter(tmp_path_factory.mktemp('reciter'), ANSWER)
+    folder = write_fixed_answer(tmp_path_factory.mktemp('reciter'), ANSWER)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv('AXVLM_CACHE', str(folder / 'cache'))
         with start_robot({'model': str(folder)}) as robot:
@@ -28,7 +28,7 @@ def locator(tmp_path_factory):
             yield robot
 
 
-def where_the_camera_has_it(roi, rotate):
+def expected_roi(roi, rotate):
     """Paint the box on the upright picture, turn that back, and look for the paint in the frame."""
     upright = Image.new('L', (roi.width, roi.height)).rotate(-rotate, expand=True)
     wide, high = upright.width // 9, upright.height // 9
@@ -44,13 +44,13 @@ def where_the_camera_has_it(roi, rotate):
 def test_regions_are_in_the_cameras_own_pixels(locator, roi, rotate):
     assert locator.set('camera.front.rotate', rotate).successful
     answer = locator.ask(question='the red cup', locate=True, roi=RegionOfInterest(**vars(roi)))
-    box = where_the_camera_has_it(roi if roi.width else WHOLE, rotate)
+    box = expected_roi(roi if roi.width else WHOLE, rotate)
     assert answer.regions == (Region('cup', box),), answer.error
 
 
 def test_the_region_is_drawn_on_the_cameras_own_frame(locator):
     assert locator.set('camera.front.rotate', 90).successful
-    annotated = locator.listen(CompressedImage, 'annotated/compressed')
+    annotated = locator.subscribe(CompressedImage, 'annotated/compressed')
     locator.ask(question='the red cup', locate=True, roi=RegionOfInterest(**vars(PART)))
     locator.wait_for(lambda: annotated, 'an annotated frame')
 
@@ -58,13 +58,13 @@ def test_the_region_is_drawn_on_the_cameras_own_frame(locator):
     assert picture.shape == FRAME.shape
     rows, columns = np.nonzero(picture[:360, :, 0] > 150)  # Above the caption.
     drawn = [columns.min(), rows.min(), np.ptp(columns), np.ptp(rows)]
-    assert drawn == pytest.approx(list(vars(where_the_camera_has_it(PART, 90)).values()), abs=2)
+    assert drawn == pytest.approx(list(vars(expected_roi(PART, 90)).values()), abs=2)
 
 
 def test_a_picture_in_the_request_is_not_rotated(locator):
     assert locator.set('camera.front.rotate', 90).successful
     answer = locator.ask(question='the red cup', locate=True, images=[image(FRAME)])
-    assert answer.regions == (Region('cup', where_the_camera_has_it(WHOLE, 0)),)
+    assert answer.regions == (Region('cup', expected_roi(WHOLE, 0)),)
 
 
 def test_several_pictures_are_refused_and_the_node_lives_on(locator):

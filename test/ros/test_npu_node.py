@@ -7,7 +7,7 @@ import pytest
 
 from axvlm_ros.dispatch import Settings, read_params_file
 from test.pictures import CAT
-from test.ros.robot import ENDLESS, start_robot
+from test.ros.robot import ENDLESS_JSON, start_robot
 from test.simulator.npu import CLEAN, environment, read_report
 
 pytest_plugins = ['test.simulator.fixtures']
@@ -35,7 +35,7 @@ def test_real_weights_answer_and_sigterm_in_mid_answer_leaks_nothing(real_smolvl
         assert 'Loading 32 of 32 on the NPU' in robot.log
         assert 'KV cache: device' in robot.log
 
-        robot.start_generating(**ENDLESS)
+        robot.start_generating(**ENDLESS_JSON)
         robot.process.send_signal(signal.SIGTERM)
         assert robot.process.wait(60) == 0
     assert read_report(report).leaks == CLEAN

@@ -1,4 +1,4 @@
-"""`axvlm play` as its own process, heard over DDS."""
+"""`axvlm play` as its own process, received over DDS."""
 
 import os
 import sys
@@ -36,16 +36,16 @@ def play(client):
         yield play
 
 
-def listen(client, kind, topic):
-    heard = []
-    client.node.create_subscription(kind, topic, heard.append, 1000)
-    return heard
+def subscribe(client, kind, topic):
+    received = []
+    client.node.create_subscription(kind, topic, received.append, 1000)
+    return received
 
 
 def test_a_ros1_bag_reaches_a_late_ros2_subscriber_whole(tmp_path, client, play):
     player = play(write_ros1(tmp_path / 'bag', drive(range(4), ROS1)), '--wait', '--rate', 4)
     client.wait_for(lambda: client.node.count_publishers('/camera'), 'the player')
-    frames = listen(client, Image, '/camera')
+    frames = subscribe(client, Image, '/camera')
     client.wait_for(lambda: len(frames) == 4 and player.poll() is not None, 'the end')
     assert player.returncode == 0
     assert all(np.array_equal(decode(frame), numbered(n)) for n, frame in enumerate(frames))
@@ -53,7 +53,7 @@ def test_a_ros1_bag_reaches_a_late_ros2_subscriber_whole(tmp_path, client, play)
 
 
 def test_the_clock_follows_the_bag_and_jumps_back_with_each_loop(tmp_path, client, play):
-    clocks = listen(client, Clock, '/clock')
+    clocks = subscribe(client, Clock, '/clock')
     play(write_mcap(tmp_path / 'bag', drive(range(4))), '--loop', '--clock', '--rate', 4)
 
     def seconds():
@@ -65,7 +65,7 @@ def test_the_clock_follows_the_bag_and_jumps_back_with_each_loop(tmp_path, clien
 
 def test_a_picture_goes_to_image_until_it_is_stopped(tmp_path, client, play):
     Pillow.fromarray(CAT).save(tmp_path / 'cat.png')
-    frames = listen(client, Image, 'image')
+    frames = subscribe(client, Image, 'image')
     player = play(tmp_path / 'cat.png', '--loop', '--hold', 0.2)
     client.wait_for(lambda: len(frames) >= 3, 'three frames')
     assert np.array_equal(decode(frames[-1]), CAT)

@@ -8,7 +8,7 @@ from axvlm_ros.ros.tools.processes import isolate
 from axvlm_ros.ros.tools.wait import main
 
 
-def test_what_is_no_nodes_name_gets_the_usage(monkeypatch):
+def test_an_invalid_node_name_prints_the_usage(monkeypatch):
     monkeypatch.setattr(sys, 'argv', ['vlm_wait', '--help'])
     with mock.patch.dict(os.environ):
         isolate()

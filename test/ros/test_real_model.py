@@ -7,7 +7,7 @@ import psutil
 
 from test.conftest import SMALL_MODEL
 from test.pictures import CAT
-from test.ros.robot import ENDLESS, QUICK, start_robot
+from test.ros.robot import ENDLESS_JSON, LOW_RESOLUTION, start_robot
 
 ANIMAL = 'What animal is this?'
 
@@ -23,7 +23,7 @@ def test_the_node_sees_a_cat_and_reuses_the_frame_for_a_second_question():
 
 
 def test_cleanup_in_mid_answer_gives_the_models_memory_back():
-    with start_robot({**QUICK, 'autostart': False}, ready=False) as robot:
+    with start_robot({**LOW_RESOLUTION, 'autostart': False}, ready=False) as robot:
 
         def megabytes():
             return psutil.Process(robot.process.pid).memory_info().rss / 1e6
@@ -33,16 +33,16 @@ def test_cleanup_in_mid_answer_gives_the_models_memory_back():
         assert all(map(robot.transition, ['configure', 'activate']))
         robot.wait_until_ready()
         robot.camera().show(CAT)
-        robot.start_generating(**ENDLESS)
+        robot.start_generating(**ENDLESS_JSON)
         model = megabytes() - empty
         assert all(map(robot.transition, ['deactivate', 'cleanup']))
         assert megabytes() - empty < model / 4
 
 
 def test_a_signal_in_mid_answer_exits_cleanly():
-    with start_robot(QUICK) as robot:
+    with start_robot(LOW_RESOLUTION) as robot:
         robot.camera().show(CAT)
-        robot.start_generating(**ENDLESS)
+        robot.start_generating(**ENDLESS_JSON)
         robot.process.send_signal(signal.SIGINT)
         assert robot.process.wait(30) == 0
         assert 'Traceback' not in robot.log

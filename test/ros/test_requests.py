@@ -62,7 +62,7 @@ def test_a_flood_gets_one_reply_each_and_the_excess_is_busy(robot, camera):
     robot.override('queue_size', 3, 16)
     robot.override('max_frame_age', 60, 2.0)
     running = robot.start_generating(question=ENDLESS_QUESTION)
-    published, client = robot.listen(Answer, 'answer', 1000), robot.client(Ask, 'ask')
+    published, client = robot.subscribe(Answer, 'answer', 1000), robot.client(Ask, 'ask')
     questions = [f'Is it number {number}?' for number in range(200)]
     replies = [client.call_async(Ask.Request(question=question)) for question in questions]
     robot.wait_for(lambda: sum(reply.done() for reply in replies) >= 197, 'the refusals')

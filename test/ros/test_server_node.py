@@ -18,9 +18,9 @@ def test_the_node_answers_through_a_real_llama_server_and_never_shows_its_key(mo
         assert answer.usage.prompt_tokens > answer.usage.generated_tokens > 0
         decided = robot.ask(question='Is there a cat?', yes_no=True)
         assert sum(decided.probabilities) == pytest.approx(1)
-        shown = str(robot.diagnosis('model'))
-        assert NAME in shown
-        assert KEY not in shown + robot.log
+        status = str(robot.diagnostic('model'))
+        assert NAME in status
+        assert KEY not in status + robot.log
 
 
 def test_the_node_outlives_the_server():

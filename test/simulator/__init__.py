@@ -1,1 +1,1 @@
-"""A strict stand-in for the AX650, beneath axengine: see "The simulator" in docs/ax650.md."""
+"""A strict simulator of the driver that axengine calls: see "The simulator" in docs/ax650.md."""

@@ -1,4 +1,4 @@
-"""Runs a graph for the C driver. Importing it connects the two."""
+"""Runs a graph for the C driver. Importing this module sets the driver's callback."""
 
 import ctypes
 import json
@@ -20,24 +20,24 @@ _REFUSED, _RAISED = 1, -1
 runs = []
 """(operation, shape group) for each graph that has run."""
 before_run = []
-"""Callables that a test wants run first, given the same pair."""
+"""Hooks that are called with that pair before each graph runs."""
 
 
-def _is_told_to(action):
+def _has_control_file(action):
     folder = os.environ.get('NPU_SIMULATOR_CONTROL')
     return bool(folder) and (Path(folder) / action).exists()
 
 
 @cache
 def _parse(text):
-    head, *tensors, program = text.decode().splitlines()
+    head, *tensors, op_spec = text.decode().splitlines()
     groups, inputs, outputs = map(int, head.split()[1:])
     specs = [
         (name, _DTYPES[int(code)], int(size), [int(n) for n in shape])
         for name, code, _, size, _, *shape in map(str.split, tensors)
     ]
-    each = [specs[g * (inputs + outputs) : (g + 1) * (inputs + outputs)] for g in range(groups)]
-    return [(group[:inputs], group[inputs:]) for group in each], json.loads(program)
+    by_group = [specs[g * (inputs + outputs) : (g + 1) * (inputs + outputs)] for g in range(groups)]
+    return [(group[:inputs], group[inputs:]) for group in by_group], json.loads(op_spec)
 
 
 def _arrays(specs, pointers):
@@ -49,19 +49,19 @@ def _arrays(specs, pointers):
 
 @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_int, _POINTERS, _POINTERS)
 def _compute(text, group, input_pointers, output_pointers):
-    while _is_told_to('block'):
+    while _has_control_file('block'):
         time.sleep(0.01)
-    if _is_told_to('fail'):
+    if _has_control_file('fail'):
         return _REFUSED
     try:
-        groups, program = _parse(text)
-        runs.append((program['operation'], group))
+        groups, op_spec = _parse(text)
+        runs.append((op_spec['operation'], group))
         for hook in before_run:
             hook(*runs[-1])
         inputs = _arrays(groups[group][0], input_pointers)
         outputs = _arrays(groups[group][1], output_pointers)
         with np.errstate(all='ignore'):
-            results = networks.run(program, {n: a.astype(np.float32) for n, a in inputs.items()})
+            results = networks.run(op_spec, {n: a.astype(np.float32) for n, a in inputs.items()})
             for name, output in outputs.items():
                 output[...] = results.get(name, results['output']).reshape(output.shape)
     except Exception:
@@ -70,5 +70,5 @@ def _compute(text, group, input_pointers, output_pointers):
     return 0
 
 
-_slot = ctypes.c_void_p.in_dll(ctypes.CDLL(SONAME), 'npu_compute')
-_slot.value = ctypes.cast(_compute, ctypes.c_void_p).value
+_callback_pointer = ctypes.c_void_p.in_dll(ctypes.CDLL(SONAME), 'npu_compute')
+_callback_pointer.value = ctypes.cast(_compute, ctypes.c_void_p).value

@@ -1,17 +1,17 @@
-"""What the simulated graphs compute: in float32, between tensors of the graph's own types."""
+"""What the simulated graphs compute: in float32, cast from and to the graph's own dtypes."""
 
 import json
 from functools import cache
 from pathlib import Path
 
-import ml_dtypes  # noqa: F401  Teaches numpy, and so safetensors, the type bfloat16.
+import ml_dtypes  # noqa: F401  Adds bfloat16 to numpy, and so to safetensors.
 import numpy as np
 from safetensors import safe_open
 
 
 @cache
 def read_weights(folder, prefix):
-    """The float32 tensors of a checkpoint whose names start with `prefix`, by the rest of them."""
+    """A checkpoint's tensors whose names start with `prefix`, as float32 and without the prefix."""
     weights = {}
     for shard in Path(folder).glob('*.safetensors'):
         with safe_open(shard, 'numpy') as file:
@@ -29,45 +29,47 @@ def head_size(config):
     return config.get('head_dim') or config['hidden_size'] // config['num_attention_heads']
 
 
-def run(program, inputs):
-    settings = dict(program)
+def run(op_spec, inputs):
+    settings = dict(op_spec)
     return _OPERATIONS[settings.pop('operation')](inputs, **settings)
 
 
-def _linear(rows, weights, name):
-    return rows @ weights[f'{name}.weight'].T + weights.get(f'{name}.bias', 0)
+def _linear(hidden, weights, name):
+    return hidden @ weights[f'{name}.weight'].T + weights.get(f'{name}.bias', 0)
 
 
-def _rms_norm(rows, weight, eps):
-    return rows / np.sqrt(np.mean(rows * rows, axis=-1, keepdims=True) + eps) * weight
+def _rms_norm(hidden, weight, eps):
+    return hidden / np.sqrt(np.mean(hidden * hidden, axis=-1, keepdims=True) + eps) * weight
 
 
-def _layer_norm(rows, weights, name):
-    centred = rows - rows.mean(axis=-1, keepdims=True)
+def _layer_norm(hidden, weights, name):
+    centred = hidden - hidden.mean(axis=-1, keepdims=True)
     return _rms_norm(centred, weights[f'{name}.weight'], 1e-6) + weights[f'{name}.bias']
 
 
-def _attention(queries, keys, values, size, mask=0):
-    """All are [rows, heads * size]; neighbouring query heads share a key head."""
-    shared = keys.shape[1] // size
+def _attention(queries, keys, values, head_dim, mask=0):
+    """Grouped-query attention, on arrays of [tokens, heads * head_dim]."""
+    kv_heads = keys.shape[1] // head_dim
     q, k, v = (
-        x.reshape(len(x), shared, -1, size).transpose(1, 2, 0, 3) for x in (queries, keys, values)
+        x.reshape(len(x), kv_heads, -1, head_dim).transpose(1, 2, 0, 3)
+        for x in (queries, keys, values)
     )
-    scores = (q * size**-0.5) @ k.swapaxes(2, 3) + mask
+    scores = (q * head_dim**-0.5) @ k.swapaxes(2, 3) + mask
     scores -= scores.max(axis=-1, keepdims=True)
     np.exp(scores, out=scores)
-    mixed = scores @ v / scores.sum(axis=-1, keepdims=True)
-    return mixed.transpose(2, 0, 1, 3).reshape(len(queries), -1)
+    attended = scores @ v / scores.sum(axis=-1, keepdims=True)
+    return attended.transpose(2, 0, 1, 3).reshape(len(queries), -1)
 
 
-def _rotated(rows, positions, config):
+def _apply_rope(hidden, positions, config):
+    """Rotary position embeddings."""
     half = head_size(config) // 2
     factors = (config.get('rope_scaling') or {}).get('short_factor', 1)
     theta = config['rope_theta']
     angles = positions[:, None, None] * theta ** (-np.arange(half) / half) / factors
     cos, sin = np.cos(angles, dtype=np.float32), np.sin(angles, dtype=np.float32)
-    a, b = np.split(rows.reshape(len(rows), -1, 2 * half), 2, axis=-1)
-    return np.concatenate([a * cos - b * sin, b * cos + a * sin], axis=-1).reshape(rows.shape)
+    a, b = np.split(hidden.reshape(len(hidden), -1, 2 * half), 2, axis=-1)
+    return np.concatenate([a * cos - b * sin, b * cos + a * sin], axis=-1).reshape(hidden.shape)
 
 
 def _text_config(folder):
@@ -76,27 +78,27 @@ def _text_config(folder):
 
 def _layer(inputs, folder, prefix, in_place):
     w, config = read_weights(folder, prefix), _text_config(folder)
-    rows, positions, mask = (inputs[name][0] for name in ('input', 'indices', 'mask'))
-    normed = _rms_norm(rows, w['input_layernorm.weight'], config['rms_norm_eps'])
+    hidden, positions, mask = (inputs[name][0] for name in ('input', 'indices', 'mask'))
+    normed = _rms_norm(hidden, w['input_layernorm.weight'], config['rms_norm_eps'])
     q, k, v = (_linear(normed, w, f'self_attn.{name}_proj') for name in 'qkv')
-    q, k = _rotated(q, positions, config), _rotated(k, positions, config)
+    q, k = _apply_rope(q, positions, config), _apply_rope(k, positions, config)
 
-    def with_history(name, new):
-        if mask.shape[1] == len(rows):
+    def with_past(name, new):
+        if mask.shape[1] == len(hidden):
             return new
-        if not in_place or len(rows) > 1:
+        if not in_place or len(hidden) > 1:
             return np.concatenate([inputs[name][0], new])
         cache = np.concatenate([inputs[name][0], np.zeros_like(new)])
         cache[int(positions[0])] = new
         return cache
 
-    keys, values = with_history('K_cache', k), with_history('V_cache', v)
+    keys, values = with_past('K_cache', k), with_past('V_cache', v)
     attended = _attention(q, keys, values, head_size(config), mask)
-    rows = rows + _linear(attended, w, 'self_attn.o_proj')
-    normed = _rms_norm(rows, w['post_attention_layernorm.weight'], config['rms_norm_eps'])
+    hidden = hidden + _linear(attended, w, 'self_attn.o_proj')
+    normed = _rms_norm(hidden, w['post_attention_layernorm.weight'], config['rms_norm_eps'])
     gate, up = _linear(normed, w, 'mlp.gate_proj'), _linear(normed, w, 'mlp.up_proj')
-    rows = rows + _linear(gate / (1 + np.exp(-gate)) * up, w, 'mlp.down_proj')
-    return {'K_cache_out': k, 'V_cache_out': v, 'output': rows}
+    hidden = hidden + _linear(gate / (1 + np.exp(-gate)) * up, w, 'mlp.down_proj')
+    return {'K_cache_out': k, 'V_cache_out': v, 'output': hidden}
 
 
 def _post(inputs, folder, norm, head):
@@ -105,41 +107,43 @@ def _post(inputs, folder, norm, head):
     return {'output': _linear(normed, read_weights(folder, head), '')}
 
 
-def _embedded(patches, position_ids, w):
+def _embed_patches(patches, position_ids, w):
     """`patches` is [count, 3, side, side]."""
     kernel = w['embeddings.patch_embedding.weight']
-    rows = np.tensordot(patches, kernel, axes=([1, 2, 3], [1, 2, 3]))
-    places = w['embeddings.position_embedding.weight'][position_ids]
-    return rows + w['embeddings.patch_embedding.bias'] + places
+    hidden = np.tensordot(patches, kernel, axes=([1, 2, 3], [1, 2, 3]))
+    pos_embed = w['embeddings.position_embedding.weight'][position_ids]
+    return hidden + w['embeddings.patch_embedding.bias'] + pos_embed
 
 
-def _siglip(rows, w, config):
-    size = rows.shape[1] // config.get('num_attention_heads', 12)
+def _siglip(hidden, w, config):
+    head_dim = hidden.shape[1] // config.get('num_attention_heads', 12)
     for index in range(config.get('num_hidden_layers', 12)):
         layer = f'encoder.layers.{index}'
-        normed = _layer_norm(rows, w, f'{layer}.layer_norm1')
+        normed = _layer_norm(hidden, w, f'{layer}.layer_norm1')
         q, k, v = (_linear(normed, w, f'{layer}.self_attn.{name}_proj') for name in 'qkv')
-        rows = rows + _linear(_attention(q, k, v, size), w, f'{layer}.self_attn.out_proj')
-        x = _linear(_layer_norm(rows, w, f'{layer}.layer_norm2'), w, f'{layer}.mlp.fc1')
+        hidden = hidden + _linear(_attention(q, k, v, head_dim), w, f'{layer}.self_attn.out_proj')
+        x = _linear(_layer_norm(hidden, w, f'{layer}.layer_norm2'), w, f'{layer}.mlp.fc1')
         gelu = 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
-        rows = rows + _linear(gelu, w, f'{layer}.mlp.fc2')
-    return _layer_norm(rows, w, 'post_layernorm')
+        hidden = hidden + _linear(gelu, w, f'{layer}.mlp.fc2')
+    return _layer_norm(hidden, w, 'post_layernorm')
 
 
 def _minicpm_tower(inputs, folder):
     w, strip = read_weights(folder, 'vpm.'), inputs['all_pixel_values'][0]
     patches = np.stack(np.split(strip, strip.shape[2] // strip.shape[1], axis=2))
-    rows = _embedded(patches, inputs['position_ids'][0].astype(int), w)
-    return {'output': _siglip(rows, w, read_config(folder)['vision_config'])}
+    hidden = _embed_patches(patches, inputs['position_ids'][0].astype(int), w)
+    return {'output': _siglip(hidden, w, read_config(folder)['vision_config'])}
 
 
 def _resampler(inputs, folder):
     w = read_weights(folder, 'resampler.')
     values = _layer_norm(_linear(inputs['vision_embedding'][0], w, 'kv_proj'), w, 'ln_kv')
     down, across = np.divmod(np.arange(len(values)), 32)
-    waves = 10000 ** -np.linspace(0, 1, values.shape[1] // 4, endpoint=False)
-    places = np.hstack([f(np.outer(at, waves)) for at in (across, down) for f in (np.sin, np.cos)])
-    sources = _layer_norm(w['query'], w, 'ln_q'), values + places, values
+    freqs = 10000 ** -np.linspace(0, 1, values.shape[1] // 4, endpoint=False)
+    pos_embed = np.hstack(
+        [f(np.outer(at, freqs)) for at in (across, down) for f in (np.sin, np.cos)]
+    )
+    sources = _layer_norm(w['query'], w, 'ln_q'), values + pos_embed, values
     projections = np.split(w['attn.in_proj_weight'], 3), np.split(w['attn.in_proj_bias'], 3)
     q, k, v = (x @ weight.T + bias for x, weight, bias in zip(sources, *projections, strict=True))
     attended = _linear(_attention(q, k, v, 128), w, 'attn.out_proj')
@@ -153,11 +157,13 @@ def _smolvlm_tower(inputs, folder):
     side = config['vision_config']['image_size'] // patch
     projection = read_weights(folder, 'model.connector.modality_projection.')
     [batch], vectors = inputs.values(), []
-    for rows in batch:
-        if rows.ndim == 3:
-            cut = (rows / 127.5 - 1).reshape(side, patch, side, patch, 3).transpose(0, 2, 4, 1, 3)
-            rows = _embedded(cut.reshape(-1, 3, patch, patch), np.arange(side**2), w)
-        grid = _siglip(rows, w, config['vision_config'])
+    for hidden in batch:
+        if hidden.ndim == 3:
+            patches = (
+                (hidden / 127.5 - 1).reshape(side, patch, side, patch, 3).transpose(0, 2, 4, 1, 3)
+            )
+            hidden = _embed_patches(patches.reshape(-1, 3, patch, patch), np.arange(side**2), w)
+        grid = _siglip(hidden, w, config['vision_config'])
         blocks = grid.reshape(side // merge, merge, side // merge, -1).swapaxes(1, 2)
         vectors.append(_linear(blocks.reshape((side // merge) ** 2, -1), projection, 'proj'))
     return {'output': np.stack(vectors)}

@@ -1,4 +1,4 @@
-"""Builds the simulated driver, and puts it beneath axengine in this process or another."""
+"""Builds the simulated driver, and makes axengine load it, in this process or another."""
 
 import ctypes
 import os
@@ -22,7 +22,7 @@ TYPE_CODES = {
     np.uint32: (7, 8),
     bfloat16: (9, 14),
 }
-"""The board's and the card's."""
+"""Each dtype's code in the board's API and in the card's."""
 AXENGINE_PATH = [] if find_spec('axengine') else [str(HERE / 'standin')]
 """Empty where the vendor's own axengine is installed, which is then the one under test."""
 
@@ -73,7 +73,7 @@ def environment(providers=PROVIDERS, report=None, **switches):
     """The variables that give a new process the simulator. It leaves its `State` in `report`.
 
     The `switches` are `fail`, a C function whose first call fails; `cards`; and `control`, a
-    folder: while that holds a file `fail` or `block`, every graph does so.
+    folder: while that holds a file `fail` or `block`, every graph fails or blocks.
     """
 
     def prepended(name, paths):
@@ -103,6 +103,6 @@ def attach(patch):
 
 
 def assert_close(logits, expected):
-    """Within what bfloat16 between the layers costs; a wrong mask or position costs far more."""
+    """Allows for bfloat16 rounding between layers; a wrong mask or position is off by far more."""
     errors = np.linalg.norm(logits - expected, axis=-1) / np.linalg.norm(expected, axis=-1)
     assert errors.max() < 0.025, errors

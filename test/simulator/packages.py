@@ -16,28 +16,30 @@ class Build(NamedTuple):
     """The compiler's settings. The default is those of the vendor's MiniCPM-V-4."""
 
     chunk: int = 320
+    """The tokens in one prefill pass."""
     decode: tuple = (1023,)
-    ladder: tuple = (0,)
+    """The past length of each shape group, like `prefill`."""
+    prefill: tuple = (0,)
     in_place: bool = False
     """The decode graph puts the new key at its position, as the vendor's MiniCPM demo assumes."""
 
 
 def write_language_model(folder, checkpoint, config, build, body='llm.model', head='llm.lm_head'):
-    width, cache_width = config['hidden_size'], config['num_key_value_heads'] * head_size(config)
-    groups = layer_groups(width, cache_width, build.chunk, build.decode, build.ladder)
-    program = {'folder': str(checkpoint)}
+    hidden_size, kv_size = config['hidden_size'], config['num_key_value_heads'] * head_size(config)
+    groups = layer_groups(hidden_size, kv_size, build.chunk, build.decode, build.prefill)
+    op_spec = {'folder': str(checkpoint)}
     for index in range(config['num_hidden_layers']):
-        name = f'llama_p{build.chunk}_l{index}_together' if build.ladder else f'llama_l{index}'
+        name = f'llama_p{build.chunk}_l{index}_together' if build.prefill else f'llama_l{index}'
         layer = {'operation': 'layer', 'prefix': f'{body}.layers.{index}.'}
         write_axmodel(
-            folder / f'{name}.axmodel', groups, program | layer | {'in_place': build.in_place}
+            folder / f'{name}.axmodel', groups, op_spec | layer | {'in_place': build.in_place}
         )
     post = (
-        {'input': (bfloat16, (1, 1, width))},
+        {'input': (bfloat16, (1, 1, hidden_size))},
         {'output': (bfloat16, (1, 1, config['vocab_size']))},
     )
-    program |= {'operation': 'post', 'norm': f'{body}.norm', 'head': head}
-    write_axmodel(folder / 'llama_post.axmodel', [post], program)
+    op_spec |= {'operation': 'post', 'norm': f'{body}.norm', 'head': head}
+    write_axmodel(folder / 'llama_post.axmodel', [post], op_spec)
 
 
 def _write_encoder(path, checkpoint, operation, inputs, outputs):
@@ -69,7 +71,7 @@ def minicpmv(folder, checkpoint, build):
     return folder
 
 
-def _smolvlm_parts(layers, vision, checkpoint, build, inputs):
+def _write_smolvlm_graphs(layers, vision, checkpoint, build, inputs):
     """Writes the graphs, and returns the embedding table."""
     config = read_config(checkpoint)
     text, tower = config['text_config'], config['vision_config']
@@ -81,17 +83,17 @@ def _smolvlm_parts(layers, vision, checkpoint, build, inputs):
     return read_weights(checkpoint, 'model.text_model.embed_tokens.')['weight']
 
 
-def _smolvlm_for_cpp(layers, vision_name, checkpoint, build):
+def _write_smolvlm_for_cpp(layers, vision_name, checkpoint, build):
     side = read_config(checkpoint)['vision_config']['image_size']
     tile = {'pixel_values': (np.uint8, (1, side, side, 3))}
-    table = _smolvlm_parts(layers, layers / vision_name, checkpoint, build, tile)
+    table = _write_smolvlm_graphs(layers, layers / vision_name, checkpoint, build, tile)
     table.astype(bfloat16).tofile(layers / 'model.embed_tokens.weight.bfloat16.bin')
 
 
 def smolvlm_256m(folder, checkpoint):
     """As AXERA-TECH/SmolVLM-256M-Instruct, which has a build for another chip too."""
     vision = 'SmolVLM-256M-Instruct_vision_nhwc.axmodel'
-    _smolvlm_for_cpp(folder / 'smolvlm-256m-ax650', vision, checkpoint, Build(128))
+    _write_smolvlm_for_cpp(folder / 'smolvlm-256m-ax650', vision, checkpoint, Build(128))
     (folder / 'smolvlm-256m-ax630c').mkdir()
     for path in (folder / 'smolvlm-256m-ax650').iterdir():
         (folder / 'smolvlm-256m-ax630c' / path.name).write_text('for another chip')
@@ -105,7 +107,9 @@ SMOLVLM2_BUILD = Build(128, (2559,), tuple(range(0, 1025, 128)))
 
 def smolvlm2_flat(folder, checkpoint):
     """As AXERA-TECH/SmolVLM2-500M-Video-Instruct, which has no tokenizer.json."""
-    _smolvlm_for_cpp(folder, 'vision_model_1x3x512x512_NHwC_U8.axmodel', checkpoint, SMOLVLM2_BUILD)
+    _write_smolvlm_for_cpp(
+        folder, 'vision_model_1x3x512x512_NHwC_U8.axmodel', checkpoint, SMOLVLM2_BUILD
+    )
     layers = read_config(checkpoint)['text_config']['num_hidden_layers']
     (folder / 'config.json').write_text(json.dumps({'axmodel_num': layers}))
     (folder / 'smolvlm2_tokenizer.txt').write_text('430 1\n')
@@ -115,16 +119,16 @@ def smolvlm2_flat(folder, checkpoint):
 def smolvlm2_python(folder, checkpoint):
     """As AXERA-TECH/SmolVLM2-500M-Video-Instruct-python, whose encoder starts at the patches."""
     weights = read_weights(checkpoint, 'model.vision_model.embeddings.')
-    patches, width = weights['position_embedding.weight'].shape
+    patches, hidden_size = weights['position_embedding.weight'].shape
     layers, vision = folder / 'smolvlm2_axmodel', folder / 'vit_model/vision_model.axmodel'
-    inputs = {'input': (np.float32, (17, patches, width))}
-    table = _smolvlm_parts(layers, vision, checkpoint, SMOLVLM2_BUILD, inputs)
+    inputs = {'input': (np.float32, (17, patches, hidden_size))}
+    table = _write_smolvlm_graphs(layers, vision, checkpoint, SMOLVLM2_BUILD, inputs)
     np.save(layers / 'model.embed_tokens.weight.npy', table)
     embedding = torch.nn.Module()
     embedding.patch_embedding = torch.nn.Conv2d(
-        3, width, weights['patch_embedding.weight'].shape[-1]
+        3, hidden_size, weights['patch_embedding.weight'].shape[-1]
     )
-    embedding.position_embedding = torch.nn.Embedding(patches, width)
+    embedding.position_embedding = torch.nn.Embedding(patches, hidden_size)
     embedding.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
     (folder / 'embeds').mkdir()
     torch.save(embedding.bfloat16(), folder / 'embeds/SmolVLMVisionEmbeddings.pkl')

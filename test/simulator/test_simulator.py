@@ -1,4 +1,4 @@
-"""The simulator is only worth its strictness."""
+"""The simulator exposes the driver misuse that the other tests rely on it to catch."""
 
 import numpy as np
 import pytest
@@ -25,37 +25,37 @@ def open_post(npu, tiny_minicpm, request):
 @pytest.mark.parametrize('missed', [None, '_flush', '_invalidate'])
 def test_missed_cache_maintenance_on_the_board_gives_wrong_output(open_post, missed):
     graph = open_post('board')
-    expected, ports = graph.run({'input': -HIDDEN})['output'], graph.ports
+    expected, io = graph.run({'input': -HIDDEN})['output'], graph.ports
     logits = graph.run({'input': HIDDEN})['output'].copy()
     if missed:
-        setattr(ports, missed, lambda *_: None)
-    ports.write(ports.inputs[0], -HIDDEN)
-    ports.execute(0)
-    ports.read(ports.outputs[0], logits)
+        setattr(io, missed, lambda *_: None)
+    io.write(io.inputs[0], -HIDDEN)
+    io.execute(0)
+    io.read(io.outputs[0], logits)
     assert np.array_equal(logits, expected) == (missed is None)
 
 
 @pytest.mark.parametrize('provider', ['board', 'card'])
 def test_new_memory_is_nan_and_what_is_loaded_is_counted(npu, open_post, provider):
-    ports, contents = open_post(provider).ports, HIDDEN.copy()
+    io, contents = open_post(provider).ports, HIDDEN.copy()
     npu.bytes = 0
-    ports.read(ports.inputs[0], contents)
+    io.read(io.inputs[0], contents)
     assert np.isnan(contents).all()
     assert (npu.bytes, npu.buffers, npu.loads) == (contents.nbytes, 2, 1)
 
 
 def test_a_copy_past_the_end_of_a_buffer_is_a_fault(npu, open_post):
-    ports = open_post('card').ports
+    io = open_post('card').ports
     with pytest.raises(ModelError, match='refused a copy'):
-        ports.write(ports.inputs[0], np.zeros(HIDDEN.nbytes + 1, np.uint8))
+        io.write(io.inputs[0], np.zeros(HIDDEN.nbytes + 1, np.uint8))
     assert npu.last_fault == b'axclrtMemcpy: not a range of device memory'
     npu.reset()
 
 
 def test_freeing_twice_is_a_fault(npu, open_post):
-    ports = open_post('board').ports
-    buffer = ports.inputs.pop()
-    statuses = [ports._system.AX_SYS_MemFree(buffer.address, buffer.mapped) for _ in range(2)]
+    io = open_post('board').ports
+    buffer = io.inputs.pop()
+    statuses = [io._system.AX_SYS_MemFree(buffer.address, buffer.pointer) for _ in range(2)]
     assert [bool(status) for status in statuses] == [False, True]
     assert npu.faults == 1
     npu.reset()

@@ -1,13 +1,13 @@
-"""The NPU of a board. It shares the CPU's memory but not its cache."""
+"""Device I/O on a board, whose NPU shares the CPU's memory but is not cache-coherent with it."""
 
 from importlib import import_module
 from typing import Any
 
+from axvlm_ros.backends.axera.device_io import Buffer, DeviceIo, check_status
 from axvlm_ros.backends.axera.files import Array
-from axvlm_ros.backends.axera.ports import Buffer, Ports, check
 
 
-class BoardPorts(Ports):
+class BoardIo(DeviceIo):
     def __init__(self, session: Any) -> None:
         from axengine._axe_capi import engine_cffi, engine_lib, sys_lib
 
@@ -28,25 +28,27 @@ class BoardPorts(Ports):
     def start(device: int) -> None:
         import_module('axengine._axe')
 
-    def enter(self) -> None:
-        """Any thread may use it."""
+    def attach_thread(self) -> None:
+        """Do nothing: a board has no per-thread context."""
 
     def bind(self, index: int, buffer: Buffer) -> None:
         struct = self._io.pInputs[index]
         struct.phyAddr, struct.nSize, struct.pVirAddr = buffer
 
     def write(self, buffer: Buffer, array: Array) -> None:
-        self._ffi.memmove(buffer.mapped, self._pointer(array), array.nbytes)
+        self._ffi.memmove(buffer.pointer, self._char_pointer(array), array.nbytes)
         self._flush(buffer, 0, array.nbytes)
 
     def read(self, buffer: Buffer, array: Array) -> None:
         self._invalidate(buffer, 0, array.nbytes)
-        self._ffi.memmove(self._pointer(array), buffer.mapped, array.nbytes)
+        self._ffi.memmove(self._char_pointer(array), buffer.pointer, array.nbytes)
 
-    def copy(self, target: Buffer, to: int, source: Buffer, at: int, size: int) -> None:
-        self._invalidate(source, at, size)
-        self._ffi.memmove(target.mapped + to, source.mapped + at, size)
-        self._flush(target, to, size)
+    def copy(
+        self, target: Buffer, target_offset: int, source: Buffer, source_offset: int, size: int
+    ) -> None:
+        self._invalidate(source, source_offset, size)
+        self._ffi.memmove(target.pointer + target_offset, source.pointer + source_offset, size)
+        self._flush(target, target_offset, size)
 
     def execute(self, group: int) -> None:
         if self._session._shape_count > 1:
@@ -55,22 +57,26 @@ class BoardPorts(Ports):
             )
         else:
             status = self._engine.AX_ENGINE_RunSyncV2(self._handle, self._context, self._io)
-        check(status, 'to run a graph')
+        check_status(status, 'to run a graph')
 
     def free(self) -> None:
-        """axengine never frees these, and the board would keep them until it is rebooted."""
+        """Free the buffers and the model. axengine would leak the buffers until a reboot."""
         for buffer in self.inputs + self.outputs:
-            self._system.AX_SYS_MemFree(buffer.address, buffer.mapped)
+            self._system.AX_SYS_MemFree(buffer.address, buffer.pointer)
         if self._handle:
             self._session._unload()
 
-    def _flush(self, buffer: Buffer, at: int, size: int) -> None:
-        status = self._system.AX_SYS_MflushCache(buffer.address + at, buffer.mapped + at, size)
-        check(status, 'a cache flush')
+    def _flush(self, buffer: Buffer, offset: int, size: int) -> None:
+        status = self._system.AX_SYS_MflushCache(
+            buffer.address + offset, buffer.pointer + offset, size
+        )
+        check_status(status, 'a cache flush')
 
-    def _invalidate(self, buffer: Buffer, at: int, size: int) -> None:
-        status = self._system.AX_SYS_MinvalidateCache(buffer.address + at, buffer.mapped + at, size)
-        check(status, 'a cache invalidation')
+    def _invalidate(self, buffer: Buffer, offset: int, size: int) -> None:
+        status = self._system.AX_SYS_MinvalidateCache(
+            buffer.address + offset, buffer.pointer + offset, size
+        )
+        check_status(status, 'a cache invalidation')
 
-    def _pointer(self, array: Array) -> Any:
+    def _char_pointer(self, array: Array) -> Any:
         return self._ffi.cast('char *', array.ctypes.data)

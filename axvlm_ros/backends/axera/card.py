@@ -1,13 +1,13 @@
-"""The NPU of an M.2 card. The host reaches its memory only by copying over PCIe."""
+"""Device I/O on an M.2 card, whose memory the host reaches only by copying over PCIe."""
 
 from importlib import import_module
 from typing import Any
 
+from axvlm_ros.backends.axera.device_io import Buffer, DeviceIo, check_status
 from axvlm_ros.backends.axera.files import Array
-from axvlm_ros.backends.axera.ports import Buffer, Ports, check
 
 
-class CardPorts(Ports):
+class CardIo(DeviceIo):
     def __init__(self, session: Any) -> None:
         from axengine._axclrt_capi import axclrt_cffi, axclrt_lib
 
@@ -16,9 +16,9 @@ class CardPorts(Ports):
         self.inputs = self._buffers('Input') if self._io else []
         self.outputs = self._buffers('Output') if self._io else []
 
-    def _buffers(self, side: str) -> list[Buffer]:
-        count = getattr(self._lib, f'axclrtEngineGetNum{side}s')(self._session._info[0])
-        get_buffer = getattr(self._lib, f'axclrtEngineGet{side}BufferByIndex')
+    def _buffers(self, direction: str) -> list[Buffer]:
+        count = getattr(self._lib, f'axclrtEngineGetNum{direction}s')(self._session._info[0])
+        get_buffer = getattr(self._lib, f'axclrtEngineGet{direction}BufferByIndex')
         buffers = []
         for index in range(count):
             address, size = self._ffi.new('void **'), self._ffi.new('uint64_t *')
@@ -37,14 +37,14 @@ class CardPorts(Ports):
         if device >= cards.num:
             raise RuntimeError(f'npu.device is {device}, but the last card is {cards.num - 1}')
 
-    def enter(self) -> None:
+    def attach_thread(self) -> None:
         status = self._lib.axclrtSetCurrentContext(self._session._thread_context[0])
-        check(status, "this thread's use of the card")
+        check_status(status, "this thread's use of the card")
 
     def bind(self, index: int, buffer: Buffer) -> None:
         address = self._ffi.cast('void *', buffer.address)
         status = self._lib.axclrtEngineSetInputBufferByIndex(self._io, index, address, buffer.size)
-        check(status, 'to bind a buffer')
+        check_status(status, 'to bind a buffer')
 
     def write(self, buffer: Buffer, array: Array) -> None:
         kind = self._lib.AXCL_MEMCPY_HOST_TO_DEVICE
@@ -54,16 +54,20 @@ class CardPorts(Ports):
         kind = self._lib.AXCL_MEMCPY_DEVICE_TO_HOST
         self._memcpy(array.ctypes.data, buffer.address, array.nbytes, kind)
 
-    def copy(self, target: Buffer, to: int, source: Buffer, at: int, size: int) -> None:
+    def copy(
+        self, target: Buffer, target_offset: int, source: Buffer, source_offset: int, size: int
+    ) -> None:
         kind = self._lib.AXCL_MEMCPY_DEVICE_TO_DEVICE
-        self._memcpy(target.address + to, source.address + at, size, kind)
+        self._memcpy(target.address + target_offset, source.address + source_offset, size, kind)
 
     def execute(self, group: int) -> None:
         model, context = self._session._model_id[0], self._session._context_id[0]
-        check(self._lib.axclrtEngineExecute(model, context, group, self._io), 'to run a graph')
+        check_status(
+            self._lib.axclrtEngineExecute(model, context, group, self._io), 'to run a graph'
+        )
 
     def free(self) -> None:
-        """axengine would free whatever is bound, and so a shared buffer many times."""
+        """Free the buffers and the model. axengine would free a shared buffer many times."""
         if not self._session._model_id or not self._session._model_id[0]:
             return
         self._lib.axclrtSetCurrentContext(self._session._thread_context[0])
@@ -76,4 +80,4 @@ class CardPorts(Ports):
 
     def _memcpy(self, target: int, source: int, size: int, kind: int) -> None:
         pointers = self._ffi.cast('void *', target), self._ffi.cast('void *', source)
-        check(self._lib.axclrtMemcpy(*pointers, size, kind), 'a copy')
+        check_status(self._lib.axclrtMemcpy(*pointers, size, kind), 'a copy')

@@ -1,4 +1,4 @@
-"""The vendor's files: checked before the driver sees them, and mapped without running them."""
+"""The vendor's binary files: truncation checks, and tensors memory-mapped without unpickling."""
 
 import pickletools
 import struct
@@ -30,7 +30,7 @@ def check_package_file(path: Path) -> None:
         return
     size = path.stat().st_size
     with path.open('rb') as file:
-        expected = _protobuf_size(file, size)
+        expected = _declared_size(file, size)
     if size < expected:
         raise ModelError(
             f'{path} is cut short: it has {size:,} of at least {expected:,} bytes. '
@@ -38,8 +38,8 @@ def check_package_file(path: Path) -> None:
         )
 
 
-def _protobuf_size(file: BinaryIO, size: int) -> int:
-    """Where the outer fields of an ONNX file, which an .axmodel is, say that it ends.
+def _declared_size(file: BinaryIO, size: int) -> int:
+    """The size that the top-level protobuf fields declare. An .axmodel is an ONNX file.
 
     A file that is laid out otherwise is left for the driver to judge.
     """
@@ -82,7 +82,7 @@ def map_embeddings(path: Path) -> Array:
 def read_torch_tensors(path: Path) -> list[Array]:
     """The flat tensors of a `torch.save` file, mapped in the order that they were saved.
 
-    Its pickle is only searched for the name of their type. Nothing in it is run.
+    Its pickle is only scanned for the name of their dtype. Nothing in it is run.
     """
     check_file(path)
     try:

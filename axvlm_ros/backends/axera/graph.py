@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from axvlm_ros.backends.axera.device_io import DeviceIo
 from axvlm_ros.backends.axera.files import Array
-from axvlm_ros.backends.axera.ports import Ports
 from axvlm_ros.engine import Floats
 from axvlm_ros.errors import ModelError
 
 
-class Tensor(NamedTuple):
+class TensorSpec(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
@@ -22,34 +22,41 @@ class Tensor(NamedTuple):
         return f'{self.dtype} {list(self.shape)}'
 
 
-Tensors = dict[str, Tensor]
+TensorSpecs = dict[str, TensorSpec]
 """By name, in the graph's order."""
 
 
 class Graph:
+    """A loaded .axmodel: an inference session. `Npu.open` makes one, and `Npu.close` frees it."""
+
     def __init__(
         self,
         path: Path,
         session: Any,
-        ports: Ports | None,
+        ports: DeviceIo | None,
         in_use: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.path = path
         self.ports = ports
-        """None where axengine's private names are not the expected ones."""
-        self.inputs = _groups(session.get_inputs)
-        """One entry a shape group."""
-        self.outputs = _groups(session.get_outputs)
+        """Its device I/O; None where axengine's private names are not the expected ones."""
+        self.inputs = _specs_by_group(session.get_inputs)
+        """One entry for each shape group, like `outputs`."""
+        self.outputs = _specs_by_group(session.get_outputs)
         self._session = session
         self._in_use = in_use
 
     def run(self, feed: Mapping[str, Array], group: int = 0) -> dict[str, Array]:
-        """The outputs by name. Before 0.1.3.rc1 of axengine they last only until the next run."""
+        """Run the shape group `group` on the inputs `feed`, and return the outputs by name.
+
+        Before 0.1.3.rc1 of axengine they last only until the next run.
+        """
         # axengine's own check vanishes under `python -O`, and it scrambles transposed arrays.
         arrays = {name: np.ascontiguousarray(array) for name, array in feed.items()}
-        given = {name: Tensor(array.shape, array.dtype) for name, array in arrays.items()}
+        given = {name: TensorSpec(array.shape, array.dtype) for name, array in arrays.items()}
         if given != self.inputs[group]:
-            raise self.mismatch(f'takes {_listed(self.inputs[group])}, not {_listed(given)}')
+            raise self.mismatch(
+                f'takes {_format_specs(self.inputs[group])}, not {_format_specs(given)}'
+            )
         try:
             with self._in_use():
                 outputs = self._session.run(None, arrays, shape_group=group)
@@ -69,28 +76,29 @@ class Graph:
         return next(iter(outputs.values())).astype(np.float32)
 
     @property
-    def first_input(self) -> tuple[str, Tensor]:
+    def first_input(self) -> tuple[str, TensorSpec]:
         return next(iter(self.inputs[0].items()))
 
     @property
-    def first_output(self) -> Tensor:
+    def first_output(self) -> TensorSpec:
         return next(iter(self.outputs[0].values()))
 
     def mismatch(self, problem: str) -> ModelError:
+        """The error for a graph that does not fit the rest of its package."""
         return ModelError(f'{self.path} {problem}. Take all the files from one published package.')
 
 
-def _groups(describe: Callable[[int], Any]) -> list[Tensors]:
+def _specs_by_group(get_tensors: Callable[[int], Any]) -> list[TensorSpecs]:
     """axengine has no public count of shape groups."""
     groups = []
     for group in count():
         try:
-            tensors = describe(group)
+            tensors = get_tensors(group)
         except (IndexError, ValueError):
             break
-        groups.append({t.name: Tensor(tuple(t.shape), np.dtype(t.dtype)) for t in tensors})
+        groups.append({t.name: TensorSpec(tuple(t.shape), np.dtype(t.dtype)) for t in tensors})
     return groups
 
 
-def _listed(tensors: Tensors) -> str:
+def _format_specs(tensors: TensorSpecs) -> str:
     return ', '.join(f'{name} as {tensor}' for name, tensor in tensors.items())

@@ -1,4 +1,4 @@
-"""Putting a package on the NPU, in the order that finds a fault with the least loaded."""
+"""Loads a package onto the NPU, checking as it goes, so that a bad one fails early."""
 
 import logging
 import math
@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from axvlm_ros.backends.axera.decoder import NpuDecoder
-from axvlm_ros.backends.axera.feeds import Convention
+from axvlm_ros.backends.axera.device_io import PRIVATE_API_ERRORS
 from axvlm_ros.backends.axera.files import Array, check_package_file
-from axvlm_ros.backends.axera.geometry import Geometry
 from axvlm_ros.backends.axera.graph import Graph
+from axvlm_ros.backends.axera.kv_cache import DeviceKvRunner, HostKvRunner, LayerRunner
+from axvlm_ros.backends.axera.layer_inputs import MaskLayout
 from axvlm_ros.backends.axera.npu import Npu
 from axvlm_ros.backends.axera.package import Package
-from axvlm_ros.backends.axera.ports import UNEXPECTED_BINDINGS
-from axvlm_ros.backends.axera.probes import fingerprint, settle_convention
-from axvlm_ros.backends.axera.resident import ResidentStack
-from axvlm_ros.backends.axera.stack import HostStack, Stack
+from axvlm_ros.backends.axera.self_check import detect_mask_layout, sample_logits
+from axvlm_ros.backends.axera.shape_groups import ShapeGroups
 from axvlm_ros.engine import Family, LoadJob, LocalVlm, Tokenizer
 from axvlm_ros.errors import ModelError
 
@@ -39,18 +38,19 @@ class Loader:
             check_package_file(path)
         self._npu = Npu(job.options.npu_provider, job.options.npu_device)
         job.resources.callback(self._npu.close)
-        self._check_room(paths)
+        self._check_free_memory(paths)
         self._opened, self._total = 0, len(paths)
         self._layers = [self._open(layers[0])]
-        self.geometry = Geometry.of(self._layers[0])
+        self.geometry = ShapeGroups.from_layer(self._layers[0])
+        """The layers' shape groups."""
         if '_together' in layers[0].name and len(self._layers[0].inputs) == 1:
             logger.warning('%s shows no prefill, so prompts are slow. Upgrade the SDK.', layers[0])
         self._post = self._open(package.post)
-        self._embeddings = self._shaped_embeddings(package)
+        self._embeddings = self._embedding_table(package)
         self.encoders = [self._open(path) for path in encoders]
 
     def vector_count(self, encoder: Graph) -> int:
-        """How many vectors for the language model an encoder gives for each item of its batch."""
+        """How many image tokens (embeddings) an encoder gives for each item of its batch."""
         shape = encoder.first_output.shape
         if len(shape) < 2 or shape[-1] != self.geometry.width:
             raise encoder.mismatch(
@@ -62,20 +62,21 @@ class Loader:
         self._check_tokenizer(family.tokenizer)
         self._open_other_layers()
         with self._npu.in_use():
-            # Not the first: in SmolVLM's, a wrong mask shows a tenth as much as in the others.
-            one_layer = HostStack([self._layers[len(self._layers) // 2]], self._post, self.geometry)
-            convention, evidence = settle_convention(
+            # A middle layer: in SmolVLM's first, a wrong mask causes only a tenth of the error.
+            middle = self._layers[len(self._layers) // 2]
+            one_layer = HostKvRunner([middle], self._post, self.geometry)
+            layout, evidence = detect_mask_layout(
                 one_layer, self.geometry, self._embeddings, self._job.cancel
             )
-            stack = self._stack(convention)
+            runner = self._choose_runner(layout)
         facts = {
             'geometry': f'{len(self._layers)} layers, {self.geometry}',
-            'decode mask': f'the new token is {convention.value} ({evidence})',
-            'KV cache': 'device' if isinstance(stack, ResidentStack) else 'host',
+            'decode mask': f'the new token is {layout.value} ({evidence})',
+            'KV cache': 'device' if isinstance(runner, DeviceKvRunner) else 'host',
         }
         for name, value in facts.items():
             logger.info('%s: %s', name[0].upper() + name[1:], value)
-        decoder = NpuDecoder(self._npu, stack, self.geometry, convention, self._embeddings)
+        decoder = NpuDecoder(self._npu, runner, self.geometry, layout, self._embeddings)
         return LocalVlm(family, decoder, self._job.resources, self._npu.facts | facts)
 
     def _open_other_layers(self) -> None:
@@ -92,7 +93,7 @@ class Loader:
         logger.info('Loading %d of %d on the NPU: %s', self._opened, self._total, path.name)
         return self._npu.open(path)
 
-    def _check_room(self, paths: Sequence[Path]) -> None:
+    def _check_free_memory(self, paths: Sequence[Path]) -> None:
         needed, free = sum(path.stat().st_size for path in paths), self._npu.free_memory
         if free is not None and needed > free:
             raise ModelError(
@@ -101,21 +102,23 @@ class Loader:
                 'killed process held, or pick a smaller model.'
             )
 
-    def _shaped_embeddings(self, package: Package) -> Array:
-        """[vocabulary, width], once the table, the layers and the post graph agree on both."""
-        post, width = self._post, self.geometry.width
-        if len(post.inputs[0]) != 1 or math.prod(post.first_input[1].shape) != width:
-            raise post.mismatch(f'takes {post.first_input[1]}, but the layers are {width} wide')
+    def _embedding_table(self, package: Package) -> Array:
+        """[vocab_size, hidden_size], checked against the layers and the post graph."""
+        post, hidden_size = self._post, self.geometry.width
+        if len(post.inputs[0]) != 1 or math.prod(post.first_input[1].shape) != hidden_size:
+            raise post.mismatch(
+                f'takes {post.first_input[1]}, but the layers are {hidden_size} wide'
+            )
         if 'output' not in post.outputs[0]:
             raise post.mismatch('gives no logits; it must be built without --post_topk')
-        vocabulary = math.prod(post.outputs[0]['output'].shape)
-        if package.embeddings.size != vocabulary * width:
+        vocab_size = math.prod(post.outputs[0]['output'].shape)
+        if package.embeddings.size != vocab_size * hidden_size:
             raise ModelError(
                 f'{package.embeddings_file} has {package.embeddings.size:,} values, but the graphs '
-                f"need {vocabulary:,} rows of {width}. It is cut short or another model's; "
+                f"need {vocab_size:,} rows of {hidden_size}. It is cut short or another model's; "
                 'download it again.'
             )
-        return package.embeddings.reshape(vocabulary, width)
+        return package.embeddings.reshape(vocab_size, hidden_size)
 
     def _check_tokenizer(self, tokenizer: Tokenizer) -> None:
         highest = max(tokenizer.markers.values(), default=0)
@@ -125,28 +128,28 @@ class Loader:
                 f"{len(self._embeddings):,} tokens. Use the model's own tokenizer.json."
             )
 
-    def _stack(self, convention: Convention) -> Stack:
-        """The resident stack, if it gives the very logits of axengine's public `run`."""
+    def _choose_runner(self, layout: MaskLayout) -> LayerRunner:
+        """The KV cache goes on the device only if that gives exactly the logits of the host's."""
         mode, parts = self._job.options.npu_kv_cache, (self._layers, self._post, self.geometry)
-        host = HostStack(*parts)
+        host = HostKvRunner(*parts)
         if mode == 'host':
             return host
-        probe = (self.geometry, convention, self._embeddings, self._job.cancel)
-        expected, resident = fingerprint(host, *probe), None
+        sample = (self.geometry, layout, self._embeddings, self._job.cancel)
+        expected, device = sample_logits(host, *sample), None
         try:
-            resident = ResidentStack(*parts)
-            resident.connect()
-            if np.array_equal(fingerprint(resident, *probe), expected):
-                return resident
+            device = DeviceKvRunner(*parts)
+            device.bind()
+            if np.array_equal(sample_logits(device, *sample), expected):
+                return device
             problem = "its logits differ from those of axengine's run()"
-        except (*UNEXPECTED_BINDINGS, ModelError) as error:
+        except (*PRIVATE_API_ERRORS, ModelError) as error:
             problem = str(error)
         if mode == 'device':
             raise ModelError(
                 f'The KV cache cannot stay on the device ({problem}). Set npu.kv_cache to auto.'
             )
-        if resident:
-            resident.disconnect()
+        if device:
+            device.unbind()
         logger.warning(
             'The KV cache cannot stay on the device (%s), so answers will be several times slower. '
             'Use axengine 0.1.3.rc3, or report the output of `axvlm doctor --model`.',

@@ -14,53 +14,59 @@ from pathlib import Path
 from typing import Any
 
 from axvlm_ros.backends.axera import vendor
-from axvlm_ros.backends.axera.board import BoardPorts
-from axvlm_ros.backends.axera.card import CardPorts
+from axvlm_ros.backends.axera.board import BoardIo
+from axvlm_ros.backends.axera.card import CardIo
+from axvlm_ros.backends.axera.device_io import PRIVATE_API_ERRORS, DeviceIo
 from axvlm_ros.backends.axera.graph import Graph
-from axvlm_ros.backends.axera.ports import UNEXPECTED_BINDINGS, Ports
 from axvlm_ros.backends.axera.signals import exit_on_signals, signals_deferred
 from axvlm_ros.errors import ModelError, NotReadyError
 
 logger = logging.getLogger(__name__)
 
-_PORTS: dict[str, type[Ports]] = {'board': BoardPorts, 'card': CardPorts}
+_DEVICE_IO: dict[str, type[DeviceIo]] = {'board': BoardIo, 'card': CardIo}
 _LEAK_WARNING = 'This axengine is not built as expected (%s), so NPU memory may stay in use.'
 
 
 class Npu:
-    """A started driver. Constructing it says what is missing: package, library or device."""
+    """Starts the driver, or raises an error naming the missing package, library or device."""
 
     def __init__(self, provider: str = 'auto', device: int = 0) -> None:
         self._axengine = vendor.import_axengine()
         self.provider = vendor.choose_provider(self._axengine, provider)
         self._device = device
-        self._loaded: list[Ports] = []
+        self._loaded: list[DeviceIo] = []
         self._lock = threading.RLock()
         self._closed = False
-        self._may_leak = ''
+        self._leak_cause = ''
         try:
-            with vendor.quietly(), suppress(*UNEXPECTED_BINDINGS):
-                _PORTS[self.provider].start(device)
+            with vendor.prints_to_log(), suppress(*PRIVATE_API_ERRORS):
+                _DEVICE_IO[self.provider].start(device)
         except (AssertionError, OSError) as error:
-            raise vendor.no_library(self.provider, error) from error
+            raise vendor.no_library_error(self.provider, error) from error
         except RuntimeError as error:
-            raise vendor.no_device(self.provider, error) from error
+            raise vendor.no_device_error(self.provider, error) from error
 
     @property
     def facts(self) -> dict[str, str]:
+        """Device information for logs and `axvlm doctor`."""
         where = f'card {self._device}' if self.provider == 'card' else 'board'
-        facts = {'backend': f'Axera NPU, {where}', 'axengine': vendor.version(), **vendor.announced}
+        facts = {
+            'backend': f'Axera NPU, {where}',
+            'axengine': vendor.version(),
+            **vendor.printed_versions,
+        }
         if (free := self.free_memory) is not None:
             facts['free NPU memory'] = f'{free >> 20:,} MiB'
         return facts
 
     @property
     def free_memory(self) -> int | None:
+        """In bytes; None where it is not known, as on a card."""
         return vendor.free_board_memory() if self.provider == 'board' else None
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Keeps another thread, or the exit hook, from freeing what this one is using."""
+        """A lock that keeps other threads, and the exit hook, from freeing the graphs in use."""
         with self._lock:
             if self._closed:
                 raise NotReadyError('The model is closed. Load it again.')
@@ -70,7 +76,7 @@ class Npu:
         exit_on_signals()
         with self.in_use(), signals_deferred():
             try:
-                with vendor.quietly():
+                with vendor.prints_to_log():
                     session = self._axengine.InferenceSession(
                         str(path),
                         providers=[vendor.PROVIDERS[self.provider]],
@@ -78,13 +84,15 @@ class Npu:
                     )
             except Exception as error:
                 if half_built := _half_built_session(error):
-                    self._adopt(half_built)
+                    self._take_ownership(half_built)
                 raise self._load_error(path, error) from error
             finally:
-                # Exit hooks run last first, and axengine's, which stops the driver, is set by now.
+                # Exit hooks run in reverse order, and ours must precede axengine's driver shutdown.
                 atexit.unregister(self.close)
                 atexit.register(self.close)
-            return Graph(path, session, self._adopt(getattr(session, '_sess', None)), self.in_use)
+            return Graph(
+                path, session, self._take_ownership(getattr(session, '_sess', None)), self.in_use
+            )
 
     def close(self) -> None:
         self._closed = True
@@ -92,23 +100,23 @@ class Npu:
             while self._loaded:
                 try:
                     self._loaded.pop().free()
-                except UNEXPECTED_BINDINGS as error:
-                    self._may_leak = str(error)
-            if self._may_leak:
-                logger.warning(_LEAK_WARNING, self._may_leak)
-                self._may_leak = ''
+                except PRIVATE_API_ERRORS as error:
+                    self._leak_cause = str(error)
+            if self._leak_cause:
+                logger.warning(_LEAK_WARNING, self._leak_cause)
+                self._leak_cause = ''
         atexit.unregister(self.close)
 
-    def _adopt(self, session: Any) -> Ports | None:
+    def _take_ownership(self, session: Any) -> DeviceIo | None:
         """Take over the freeing of a provider's session, if it is built as expected."""
         try:
-            ports = _PORTS[self.provider](session)
-        except UNEXPECTED_BINDINGS as error:
-            self._may_leak = str(error)
+            device_io = _DEVICE_IO[self.provider](session)
+        except PRIVATE_API_ERRORS as error:
+            self._leak_cause = str(error)
             return None
-        self._loaded.append(ports)
+        self._loaded.append(device_io)
         session.__class__ = _without_finalizer(session.__class__)
-        return ports
+        return device_io
 
     def _load_error(self, path: Path, error: Exception) -> ModelError:
         facts = '; '.join(f'{name}: {value}' for name, value in self.facts.items())

@@ -1,4 +1,4 @@
-"""A folder as the vendor publishes it, understood from its files."""
+"""A model package, as the vendor publishes it: a folder whose parts are found by name."""
 
 import re
 from collections import defaultdict
@@ -21,13 +21,16 @@ _EMBEDDINGS = (
 
 
 def find_files(folder: Path, pattern: str) -> list[Path]:
-    """The matches in a folder, then those in its subfolders but for other chips' builds."""
+    """The matches in a folder, then those in its subfolders, except builds for other chips."""
     below = (p for p in folder.glob(f'*/{pattern}') if not _OTHER_CHIP.search(p.parent.name))
     return sorted(folder.glob(pattern)) + sorted(below)
 
 
 class Package:
-    """One build of a language model: a graph a layer, the post graph and the embedding table."""
+    """One compiled language model: a graph for each layer, `post` and the embedding table.
+
+    The post graph is the final norm and the LM head.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -37,11 +40,11 @@ class Package:
         self.post = self._build / _LAYER.sub(r'\g<prefix>_post.axmodel', first.name)
         self.embeddings_file = self.find('embedding table', *_EMBEDDINGS)
         self.embeddings = map_embeddings(self.embeddings_file)
-        """Flat, as only the graphs tell the width for sure."""
+        """Flat, as only the graphs give the hidden size reliably."""
         self.config = _merged_configs(folder)
 
     def find(self, role: str, *patterns: str) -> Path:
-        """The first file that matches, beside the layers if there is one there."""
+        """The first file that matches, preferring the layers' folder. `role` names it in errors."""
         beside = [path for pattern in patterns for path in sorted(self._build.glob(pattern))]
         found = beside or [p for pattern in patterns for p in find_files(self.folder, pattern)]
         if not found:

@@ -7,11 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_TERMINATING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _sigaction = ctypes.CDLL(None).sigaction
 
 
-def _action(number: int) -> 'ctypes.Array[ctypes.c_size_t]':
+def _current_action(number: int) -> 'ctypes.Array[ctypes.c_size_t]':
     """The `struct sigaction` in force, whose first word is the handler.
 
     Python's `signal` does not know of a handler that C code, such as rclpy's, set after start-up.
@@ -21,24 +21,24 @@ def _action(number: int) -> 'ctypes.Array[ctypes.c_size_t]':
     return action
 
 
-def _handled_here() -> list[signal.Signals]:
+def _settable_signals() -> list[signal.Signals]:
     """Python runs handlers on the main thread only, and cannot restore one that C code set."""
     is_main = threading.current_thread() is threading.main_thread()
-    return [number for number in _ENDING if is_main and signal.getsignal(number) is not None]
+    return [number for number in _TERMINATING if is_main and signal.getsignal(number) is not None]
 
 
 def exit_on_signals() -> None:
-    """Have the signals that would skip the exit hooks run them. Other handlers are left alone."""
-    for number in _handled_here():
-        if _action(number)[0] == signal.SIG_DFL:
+    """Turn unhandled terminating signals into `SystemExit`, so that the exit hooks run."""
+    for number in _settable_signals():
+        if _current_action(number)[0] == signal.SIG_DFL:
             signal.signal(number, lambda received, frame: sys.exit(128 + received))
 
 
 @contextmanager
 def signals_deferred() -> Iterator[None]:
-    """Let the block finish before a handler can raise in it."""
+    """Hold back terminating signals until the block ends, so that no handler raises inside it."""
     received: list[int] = []
-    actions = {number: _action(number) for number in _handled_here()}
+    actions = {number: _current_action(number) for number in _settable_signals()}
     handlers = {
         number: signal.signal(number, lambda number, frame: received.append(number))
         for number in actions

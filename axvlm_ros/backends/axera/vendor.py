@@ -32,14 +32,14 @@ _DEVICE_HINTS = {
     'board': 'Check that this is an AX650 with its kernel modules loaded, and run as root.',
     'card': 'Check that `axcl-smi` lists it. A Raspberry Pi 5 needs PCIe enabled in config.txt.',
 }
-_ANNOUNCEMENT = re.compile(r'\[INFO\] (Chip type|SOC Name|Engine version|Compiler version): (.*)')
+_VERSION_LINE = re.compile(r'\[INFO\] (Chip type|SOC Name|Engine version|Compiler version): (.*)')
 
-announced: dict[str, str] = {}
+printed_versions: dict[str, str] = {}
 """The versions that axengine has printed; it has no other public way to give them."""
 
 
-class _Prints:
-    """Takes what one thread prints, and passes on the rest."""
+class _ThreadCapture:
+    """A stdout that captures what the creating thread prints, and passes on the rest."""
 
     def __init__(self) -> None:
         self.text = ''
@@ -57,8 +57,9 @@ class _Prints:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    prints = _Prints()
+def prints_to_log() -> Iterator[None]:
+    """Send what this thread prints to the log, and note any versions in it."""
+    prints = _ThreadCapture()
     try:
         with redirect_stdout(prints):
             yield
@@ -66,8 +67,8 @@ def quietly() -> Iterator[None]:
         for line in prints.text.splitlines():
             level = logging.WARNING if line.startswith('[WARNING]') else logging.DEBUG
             logger.log(level, 'axengine: %s', line)
-            if fact := _ANNOUNCEMENT.fullmatch(line):
-                announced[fact[1].lower()] = fact[2]
+            if match := _VERSION_LINE.fullmatch(line):
+                printed_versions[match[1].lower()] = match[2]
 
 
 def version() -> str:
@@ -81,7 +82,7 @@ def import_axengine() -> ModuleType:
     if numbers and numbers < [0, 1, 3]:
         raise ModelError(f'axengine {version()} cannot run language models. {_INSTALL}')
     try:
-        with quietly():
+        with prints_to_log():
             import axengine
     except ModuleNotFoundError as error:
         raise ModelError(
@@ -103,18 +104,18 @@ def choose_provider(axengine: ModuleType, wanted: str) -> str:
     if wanted == 'auto':
         return available[-1] if CARD_DEVICE.exists() else available[0]
     if wanted not in available:
-        raise no_library(wanted, f'it has only the provider for a {available[0]}')
+        raise no_library_error(wanted, f'it has only the provider for a {available[0]}')
     return wanted
 
 
-def no_library(provider: str, cause: object) -> ModelError:
+def no_library_error(provider: str, cause: object) -> ModelError:
     return ModelError(
         f'axengine cannot load the driver library {_LIBRARIES[provider]} ({cause}). '
         + _LIBRARY_HINTS[provider]
     )
 
 
-def no_device(provider: str, cause: object) -> ModelError:
+def no_device_error(provider: str, cause: object) -> ModelError:
     return ModelError(f'The driver finds no NPU {provider} ({cause}). {_DEVICE_HINTS[provider]}')
 
 

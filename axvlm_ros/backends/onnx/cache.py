@@ -1,6 +1,6 @@
-"""Converted models, kept so that each is converted once.
+"""The on-disk cache of converted models.
 
-An entry appears by one rename, after its files are on disk: it is either whole or absent.
+An entry is written to a staging folder, synced and renamed, so it is either complete or absent.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from axvlm_ros.errors import ModelError
 logger = logging.getLogger(__name__)
 
 FORMAT = 3
-"""Raised whenever the shared parts write different graphs, so that old entries are replaced."""
+"""Increase it whenever the shared layers write different graphs, to invalidate old entries."""
 
 _MANIFEST = 'manifest.json'
 
@@ -42,20 +42,21 @@ def cache_folder() -> Path:
 def converted(job: LoadJob, recipe: str, convert: Converter) -> Path:
     """The folder that `convert(checkpoint, folder)` fills from the job's model, made if need be.
 
-    `recipe` names the converter, its version and every setting that changes its output.
+    `recipe` is the cache key: the converter, its version and every setting that changes its output.
     """
     source = job.folder.resolve()
-    recipe += ', in pairs' if int8.saturates() else ''  # Machines may share a cache.
+    # A CPU without VNNI gets differently quantised weights, and machines may share a cache.
+    recipe += ', in pairs' if int8.saturates() else ''
     digest = hashlib.sha256(os.fsencode(source) + b'\0' + recipe.encode()).hexdigest()
     entry = cache_folder() / 'onnx' / digest[:20]
-    origin = _describe(source, recipe)
-    if _is_current(entry, origin):
+    fingerprint = _fingerprint(source, recipe)
+    if _is_valid(entry, fingerprint):
         return entry
     checkpoint = Checkpoint.open(source, job.cancel)
     try:
         with _lock(entry, job.cancel):
-            if not _is_current(entry, origin):
-                _build(entry, origin, checkpoint, convert)
+            if not _is_valid(entry, fingerprint):
+                _build(entry, fingerprint, checkpoint, convert)
     except OSError as error:
         raise ModelError(
             f'Cannot write the converted model to {entry.parent}: {error.strerror or error}. '
@@ -64,22 +65,22 @@ def converted(job: LoadJob, recipe: str, convert: Converter) -> Path:
     return entry
 
 
-def _describe(source: Path, recipe: str) -> dict[str, object]:
+def _fingerprint(source: Path, recipe: str) -> dict[str, object]:
     """Everything that an entry depends on."""
     inputs = [*weight_files(source), *sorted(source.glob('*config.json'))]
     stats = {file.name: file.stat() for file in inputs if file.exists()}
-    stamps = {name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()}
-    return {'format': FORMAT, 'recipe': recipe, 'source': str(source), 'inputs': stamps}
+    sizes_and_mtimes = {name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()}
+    return {'format': FORMAT, 'recipe': recipe, 'source': str(source), 'inputs': sizes_and_mtimes}
 
 
-def _sizes(folder: Path) -> dict[str, int]:
+def _file_sizes(folder: Path) -> dict[str, int]:
     return {file.name: file.stat().st_size for file in folder.iterdir() if file.name != _MANIFEST}
 
 
-def _is_current(entry: Path, origin: dict[str, object]) -> bool:
+def _is_valid(entry: Path, fingerprint: dict[str, object]) -> bool:
     try:
         manifest = json.loads((entry / _MANIFEST).read_bytes())
-        return bool(manifest == {**origin, 'sizes': _sizes(entry)})
+        return bool(manifest == {**fingerprint, 'sizes': _file_sizes(entry)})
     except (OSError, ValueError):
         return False
 
@@ -98,21 +99,23 @@ def _lock(entry: Path, cancel: Cancel) -> AbstractContextManager[object]:
 
 
 def _build(
-    entry: Path, origin: dict[str, object], checkpoint: Checkpoint, convert: Converter
+    entry: Path, fingerprint: dict[str, object], checkpoint: Checkpoint, convert: Converter
 ) -> None:
     logger.info('Converting the model for this CPU, once, into %s', entry)
     started = time.monotonic()
-    draft = entry.with_suffix('.partial')
-    for leftover in (draft, entry):
+    staging = entry.with_suffix('.partial')
+    for leftover in (staging, entry):
         shutil.rmtree(leftover, ignore_errors=True)
     try:
-        draft.mkdir()
-        convert(checkpoint, draft)
-        (draft / _MANIFEST).write_text(json.dumps({**origin, 'sizes': _sizes(draft)}, indent=1))
-        for file in draft.iterdir():
+        staging.mkdir()
+        convert(checkpoint, staging)
+        (staging / _MANIFEST).write_text(
+            json.dumps({**fingerprint, 'sizes': _file_sizes(staging)}, indent=1)
+        )
+        for file in staging.iterdir():
             with file.open('rb') as stream:
                 os.fsync(stream.fileno())  # Robots lose power.
-        draft.rename(entry)
+        staging.rename(entry)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
     logger.info('Converted in %.0f s', time.monotonic() - started)

@@ -23,7 +23,7 @@ _DTYPES = {'F32': 'float32', 'F16': 'float16', 'BF16': 'bfloat16'}
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _TensorInfo:
     file: Path
     dtype: str
     shape: tuple[int, ...]
@@ -38,50 +38,50 @@ class Checkpoint:
     """
 
     folder: Path
-    entries: Mapping[str, _Entry]
+    tensors: Mapping[str, _TensorInfo]
     cancel: Cancel
-    """Checked at each tensor, which makes every conversion stoppable."""
+    """Checked at each tensor, so that every conversion can be canceled."""
     prefix: str = ''
 
     @classmethod
     def open(cls, folder: Path, cancel: Cancel | None = None) -> Checkpoint:
         """Read the headers of the folder's files; no tensor is read yet."""
-        entries: dict[str, _Entry] = {}
+        tensors: dict[str, _TensorInfo] = {}
         for file in weight_files(folder):
-            entries.update(_read_header(file))
-        return cls(folder, entries, cancel or Cancel())
+            tensors.update(_read_header(file))
+        return cls(folder, tensors, cancel or Cancel())
 
     def __truediv__(self, name: str) -> Checkpoint:
         return replace(self, prefix=f'{self.prefix}{name}.')
 
     def __contains__(self, name: str) -> bool:
-        return self.prefix + name in self.entries
+        return self.prefix + name in self.tensors
 
     def tensor(self, name: str, *shape: int) -> Tensor:
         """Map a tensor that must have this shape, in its stored type: fp32, fp16 or bf16."""
         self.cancel.check()
         name = self.prefix + name
-        entry = self.entries.get(name)
-        if entry is None:
+        info = self.tensors.get(name)
+        if info is None:
             raise ModelError(
                 f"The weights in {self.folder} have no tensor '{name}'. "
                 'Check that they are complete and belong to the config.json beside them.'
             )
-        if entry.shape != shape:
+        if info.shape != shape:
             raise ModelError(
-                f"Tensor '{name}' in {entry.file} has shape {list(entry.shape)}, but config.json "
+                f"Tensor '{name}' in {info.file} has shape {list(info.shape)}, but config.json "
                 f'implies {list(shape)}. Take both files from the same model.'
             )
-        if entry.dtype not in _DTYPES:
+        if info.dtype not in _DTYPES:
             raise ModelError(
-                f"Tensor '{name}' in {entry.file} is stored as {entry.dtype}. "
+                f"Tensor '{name}' in {info.file} is stored as {info.dtype}. "
                 'Use the unquantised model, in F32, F16 or BF16.'
             )
-        import ml_dtypes  # noqa: F401  It teaches numpy bfloat16, and takes a second to import.
+        import ml_dtypes  # noqa: F401  It adds bfloat16 to numpy, and takes a second to import.
 
         # Not the library's `get_tensor`, which holds the GIL while it reads, and so stalls the
         # node's executor: 0.55 s for 376 MB from a 700 MB/s disk, against at most 0.1 s this way.
-        flat = np.memmap(entry.file, _DTYPES[entry.dtype], 'r', entry.offset, (math.prod(shape),))
+        flat = np.memmap(info.file, _DTYPES[info.dtype], 'r', info.offset, (math.prod(shape),))
         return np.asarray(flat).reshape(shape)
 
     def floats(self, name: str, *shape: int) -> NDArray[np.float32]:
@@ -97,7 +97,7 @@ def weight_files(folder: Path) -> list[Path]:
     return [check_file(file) for file in files]
 
 
-def _read_header(file: Path) -> dict[str, _Entry]:
+def _read_header(file: Path) -> dict[str, _TensorInfo]:
     size = file.stat().st_size
     try:
         with safe_open(file, 'numpy') as header:
@@ -105,12 +105,12 @@ def _read_header(file: Path) -> dict[str, _Entry]:
     except (SafetensorError, OSError) as error:
         raise damaged(file, f'it has {size:,} bytes; {error}') from error
     # The library gives no offsets, but has checked that the tensors abut and end with the file.
-    entries, offset = {}, size
+    tensors, offset = {}, size
     for name, stored in reversed(slices.items()):
         dtype, shape = stored.get_dtype(), tuple(stored.get_shape())
         offset -= math.prod(shape) * _bits(dtype) // 8
-        entries[name] = _Entry(file, dtype, shape, offset)
-    return entries
+        tensors[name] = _TensorInfo(file, dtype, shape, offset)
+    return tensors
 
 
 def _bits(dtype: str) -> int:

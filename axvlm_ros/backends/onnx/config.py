@@ -10,18 +10,18 @@ from axvlm_ros.errors import ModelError
 
 
 class Config(dict[str, Any]):
-    """An object in a JSON file, at any depth; a missing key is an error that names the file."""
+    """A JSON object, as are those nested in it; a missing key is an error that names the file."""
 
     path: Path
 
     @classmethod
     def read(cls, path: Path) -> Config:
-        def adopt(fields: dict[str, Any]) -> Config:
+        def to_config(fields: dict[str, Any]) -> Config:
             config = cls(fields)
             config.path = path
             return config
 
-        return cast(Config, read_json(path, adopt))
+        return cast(Config, read_json(path, to_config))
 
     def __missing__(self, key: str) -> NoReturn:
         raise ModelError(f"{self.path} has no '{key}'. Use the file that came with the weights.")

@@ -1,4 +1,4 @@
-"""The `Decoder` of every family on the CPU: it runs what a `DecoderGraph` wrote."""
+"""The `Decoder` of every family on the CPU: it runs the graph that a `DecoderBuilder` wrote."""
 
 from __future__ import annotations
 
@@ -19,100 +19,104 @@ from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.engine import Bools, Cancel, Chunk, Decoder, Floats, LoadJob
 from axvlm_ros.errors import ModelError
 
-MemoryFeeds = Callable[[Sequence[Floats], Bools], Mapping[str, Tensor]]
-"""From a chunk's memories and who sees them, [rows, memories], to the graph's own extra inputs."""
+CrossAttentionInputs = Callable[[Sequence[Floats], Bools], Mapping[str, Tensor]]
+"""Maps a chunk's `memories` and its mask [tokens, memories] to the graph's extra inputs."""
 
-_HIDDEN = np.float32(-1e30)
-_STEP = 256
-"""Rows in one run. It bounds the scores' memory, and the time until a cancel is heeded."""
-_FIRST_ROOM = 256
+_MASKED = np.float32(-1e30)
+_PREFILL_STEP = 256
+"""Tokens in one run. It bounds the attention scores' memory, and the delay of a cancel."""
+_INITIAL_LENGTH = 256
 
 
 class OnnxDecoder(Decoder):
-    """The decoder in a converted `folder`. Its cache grows as it is needed."""
+    """The language model in a converted `folder`. Its KV cache grows on demand."""
 
-    def __init__(self, folder: Path, job: LoadJob, memory_feeds: MemoryFeeds | None = None) -> None:
+    def __init__(
+        self, folder: Path, job: LoadJob, cross_attention_inputs: CrossAttentionInputs | None = None
+    ) -> None:
         settings = json.loads((folder / SETTINGS_FILE).read_bytes())
         self.capacity = settings['context']
-        self._two_way: bool = settings['two_way']
-        self._frequencies = np.array(settings['frequencies'])
-        self._channels = np.array(settings['channels'])
-        self._memory_feeds = memory_feeds
+        self._bidirectional: bool = settings['two_way']
+        self._inv_freq = np.array(settings['frequencies'])
+        self._position_channels = np.array(settings['channels'])
+        self._cross_attention_inputs = cross_attention_inputs
         self._session = Session(folder / GRAPH_FILE, job)
         table = np.memmap(folder / EMBEDDINGS_FILE, np.float32, 'r')
-        self._table = np.asarray(table).reshape(-1, settings['width'])
-        self._by_row: dict[str, Floats] = {}
-        self._room = 0
-        self._grow(min(_FIRST_ROOM, self.capacity))
+        self._embed_tokens = np.asarray(table).reshape(-1, settings['width'])
+        self._buffers: dict[str, Floats] = {}
+        self._allocated = 0
+        self._grow(min(_INITIAL_LENGTH, self.capacity))
         job.resources.callback(self._free)
 
     def embed(self, ids: Sequence[int]) -> Floats:
-        if (largest := max(ids, default=0)) >= len(self._table):
+        vocab_size = len(self._embed_tokens)
+        if (largest := max(ids, default=0)) >= vocab_size:
             raise ModelError(
-                f'The tokenizer gave id {largest}, but the model has {len(self._table)} tokens. '
+                f'The tokenizer gave id {largest}, but the model has {vocab_size} tokens. '
                 'Take both from the same model.'
             )
-        return self._table[list(ids)]
+        return self._embed_tokens[list(ids)]
 
     def feed(self, chunk: Chunk, cancel: Cancel) -> Floats:
         count = len(chunk.embeddings)
         total = chunk.start + count
-        if total > self._room:
-            self._grow(max(total, min(2 * self._room, self.capacity)))
-        angles = chunk.positions[self._channels].T * self._frequencies
-        self._by_row['cos'][chunk.start : total] = np.cos(angles)
-        self._by_row['sin'][chunk.start : total] = np.sin(angles)
-        step = count if self._two_way else _STEP
-        parts = [range(first, min(first + step, count)) for first in range(0, count, step)]
-        return np.concatenate([self._run(chunk, part, cancel) for part in parts])
+        if total > self._allocated:
+            self._grow(max(total, min(2 * self._allocated, self.capacity)))
+        angles = chunk.positions[self._position_channels].T * self._inv_freq
+        self._buffers['cos'][chunk.start : total] = np.cos(angles)
+        self._buffers['sin'][chunk.start : total] = np.sin(angles)
+        step = count if self._bidirectional else _PREFILL_STEP
+        spans = [range(first, min(first + step, count)) for first in range(0, count, step)]
+        return np.concatenate([self._run(chunk, span, cancel) for span in spans])
 
-    def _run(self, chunk: Chunk, part: range, cancel: Cancel) -> Floats:
-        """Cache the chunk's rows in `part`, and give the logits that are wanted among them."""
-        rows = slice(part.start, part.stop)
-        total = chunk.start + part.stop
-        wanted = [row - part.start for row in chunk.outputs if row in part]
-        feeds: dict[str, Tensor] = {
-            'embeddings': np.ascontiguousarray(chunk.embeddings[None, rows], np.float32),
-            'bias': _bias(chunk, part),
-            'cos': self._by_row['cos'],
-            'sin': self._by_row['sin'],
-            'rows': np.arange(total - len(part), total, dtype=np.int64)[None],
+    def _run(self, chunk: Chunk, span: range, cancel: Cancel) -> Floats:
+        """Run the chunk's tokens in `span`, and return the requested logits among them."""
+        tokens = slice(span.start, span.stop)
+        total = chunk.start + span.stop
+        logits_to_keep = [index - span.start for index in chunk.outputs if index in span]
+        inputs: dict[str, Tensor] = {
+            'embeddings': np.ascontiguousarray(chunk.embeddings[None, tokens], np.float32),
+            'bias': _attention_bias(chunk, span),
+            'cos': self._buffers['cos'],
+            'sin': self._buffers['sin'],
+            'rows': np.arange(total - len(span), total, dtype=np.int64)[None],
             'last': np.array([total - 1], np.int32),
             'total': np.array(total, np.int32),
-            'wanted': np.array(wanted or [0], np.int64),
+            'wanted': np.array(logits_to_keep or [0], np.int64),
         }
-        if self._memory_feeds:
-            sees = chunk.sees_memory
-            sees = np.zeros((len(part), 0), bool) if sees is None else sees[rows]
-            feeds |= self._memory_feeds(chunk.memories, sees)
-        feeds = {name: array for name, array in feeds.items() if name in self._session.inputs}
-        return self._session.run_bound(self._binding, feeds, 'logits', cancel)[0, : len(wanted)]
+        if self._cross_attention_inputs:
+            mask = chunk.sees_memory
+            mask = np.zeros((len(span), 0), bool) if mask is None else mask[tokens]
+            inputs |= self._cross_attention_inputs(chunk.memories, mask)
+        inputs = {name: array for name, array in inputs.items() if name in self._session.inputs}
+        logits = self._session.run_bound(self._binding, inputs, 'logits', cancel)
+        return logits[0, : len(logits_to_keep)]
 
     def _free(self) -> None:
         del self._binding  # It would keep the whole session alive.
-        self._by_row.clear()
+        self._buffers.clear()
 
-    def _grow(self, room: int) -> None:
-        """Move everything that is kept by cache row into arrays of `room` rows."""
+    def _grow(self, length: int) -> None:
+        """Reallocate the KV cache and the rotary tables for `length` tokens."""
         for name, shape in self._session.inputs.items():
             if 'capacity' in shape:
-                grown = np.zeros([size if isinstance(size, int) else room for size in shape], 'f')
-                if (old := self._by_row.get(name)) is not None:
+                grown = np.zeros([size if isinstance(size, int) else length for size in shape], 'f')
+                if (old := self._buffers.get(name)) is not None:
                     grown[tuple(map(slice, old.shape))] = old
-                self._by_row[name] = grown
-        caches = {name: array for name, array in self._by_row.items() if name.startswith('past.')}
+                self._buffers[name] = grown
+        caches = {name: array for name, array in self._buffers.items() if name.startswith('past.')}
         self._binding = self._session.bind(
             {(name, present_name(name)): array for name, array in caches.items()}
         )
-        self._room = room
+        self._allocated = length
 
 
-def _bias(chunk: Chunk, part: range) -> Floats:
-    """[1, 1, len(part), cached and new rows]: 0 where a row sees another."""
+def _attention_bias(chunk: Chunk, span: range) -> Floats:
+    """The additive attention mask [1, 1, len(span), cached and new tokens]: 0 attends."""
     if chunk.visible is None:
-        visible = np.tri(len(part), part.stop, part.start, dtype=bool)
+        visible = np.tri(len(span), span.stop, span.start, dtype=bool)
     else:
-        visible = chunk.visible[part.start : part.stop, : part.stop]
-    bias = np.zeros((1, 1, len(part), chunk.start + part.stop), np.float32)
-    bias[0, 0, :, chunk.start :][~visible] = _HIDDEN
+        visible = chunk.visible[span.start : span.stop, : span.stop]
+    bias = np.zeros((1, 1, len(span), chunk.start + span.stop), np.float32)
+    bias[0, 0, :, chunk.start :][~visible] = _MASKED
     return bias

@@ -1,15 +1,19 @@
 """Write a language model in the form that `OnnxDecoder` runs.
 
-For n new rows that bring the cache to `total` rows, the graph has:
+For n new tokens that bring the KV cache to `total` tokens, the graph has:
 
 | Name | Shape | |
 |---|---|---|
-| `embeddings` | [1, n, width] | |
-| `bias` | [1, 1, n, total] | Added to the attention scores |
-| `cos`, `sin` | [capacity, rotary pairs] | By cache row, so that positions are free to differ |
-| `rows`, `last`, `total` | [1, n], [1], [] | The new rows' numbers, the last of them, the count |
-| `wanted`, and output `logits` | [k], [1, k, vocabulary] | |
-| `past.N`, and output `present.N` | one axis is `capacity` | Each pair is bound to one buffer |
+| `embeddings` | [1, n, hidden_size] | The input embeddings |
+| `bias` | [1, 1, n, total] | The additive attention mask |
+| `cos`, `sin` | [capacity, rotary pairs] | By cache position, which need not be the position id |
+| `rows` | [1, n] | The new tokens' cache positions |
+| `last`, `total` | [1], [] | The last cache position, and the cache's length |
+| `wanted` | [k] | The new tokens whose logits are computed |
+| Output `logits` | [1, k, vocab_size] | |
+| `past.N`, and output `present.N` | one axis is `capacity` | The KV cache; a pair shares a buffer |
+
+Converted models store these names and the keys of `SETTINGS_FILE`.
 """
 
 from __future__ import annotations
@@ -22,7 +26,7 @@ from pathlib import Path
 import numpy as np
 
 from axvlm_ros.backends.onnx.checkpoint import Tensor
-from axvlm_ros.backends.onnx.graph import Graph, Value, row_blocks
+from axvlm_ros.backends.onnx.graph import GraphBuilder, Value, row_blocks
 
 GRAPH_FILE = 'decoder.onnx'
 SETTINGS_FILE = 'decoder.json'
@@ -31,7 +35,7 @@ EMBEDDINGS_FILE = 'embeddings.f32'
 
 @dataclass(frozen=True)
 class Heads:
-    """How many query heads and key-value heads an attention has, and the size of each."""
+    """`num_attention_heads`, `num_key_value_heads` and `head_dim`, in that order."""
 
     query: int
     key_value: int
@@ -39,114 +43,119 @@ class Heads:
 
     @property
     def widths(self) -> list[int]:
-        """Of all queries, all keys and all values."""
+        """The output sizes of `q_proj`, `k_proj` and `v_proj`."""
         return [self.query * self.size, self.key_value * self.size, self.key_value * self.size]
 
 
-def rotary_frequencies(theta: float, size: int) -> list[float]:
-    """The plain frequencies for `size` rotated components."""
-    return [theta ** (-index / size) for index in range(0, size, 2)]
+def rope_inv_freq(theta: float, dim: int) -> list[float]:
+    """The unscaled inverse frequencies of rotary position embeddings (RoPE) of size `dim`."""
+    return [theta ** (-index / dim) for index in range(0, dim, 2)]
 
 
-class DecoderGraph(Graph):
-    """A decoder in the making: take `embeddings` through the layers, then call `finish`.
+class DecoderBuilder(GraphBuilder):
+    """Builds a decoder: take `embeddings` through the layers, then call `finish`.
 
-    In each head, components i and i + size / 2 turn by `frequencies[i]` times the position in
-    channel `channels[i]` (by default the first). Without `two_way`, a row never sees a later one.
+    RoPE rotates components i and i + head_dim / 2 of each head by `inv_freq[i]` times the position
+    id in channel `position_channels[i]` (by default the first). Attention is causal unless
+    `bidirectional`, which leaves it to the mask.
     """
 
     def __init__(
         self,
         folder: Path,
-        table: Tensor,
+        embed_tokens: Tensor,
         *,
-        context: int,
-        frequencies: Sequence[float],
-        channels: Sequence[int] | None = None,
-        two_way: bool = False,
+        max_positions: int,
+        inv_freq: Sequence[float],
+        position_channels: Sequence[int] | None = None,
+        bidirectional: bool = False,
         int8: bool = True,
     ) -> None:
         with (folder / EMBEDDINGS_FILE).open('wb') as stream:
-            for block in row_blocks(table):
+            for block in row_blocks(embed_tokens):
                 stream.write(np.ascontiguousarray(block, np.float32).data)
         settings = {
-            'width': table.shape[1],
-            'context': context,
-            'frequencies': [float(frequency) for frequency in frequencies],
-            'channels': list(channels or [0] * len(frequencies)),
-            'two_way': two_way,
+            'width': embed_tokens.shape[1],
+            'context': max_positions,
+            'frequencies': [float(frequency) for frequency in inv_freq],
+            'channels': list(position_channels or [0] * len(inv_freq)),
+            'two_way': bidirectional,
         }
         (folder / SETTINGS_FILE).write_text(json.dumps(settings))
         super().__init__(folder / GRAPH_FILE, int8=int8)
-        self.embeddings = self.input('embeddings', np.float32, 1, 'n', table.shape[1])
-        self._bias = self.input('bias', np.float32, 1, 1, 'n', 'total')
-        self._rotary = [
-            self.input(name, np.float32, 'capacity', len(frequencies)) for name in ('cos', 'sin')
+        self.embeddings = self.input('embeddings', np.float32, 1, 'n', embed_tokens.shape[1])
+        self._attention_bias = self.input('bias', np.float32, 1, 1, 'n', 'total')
+        self._cos_sin = [
+            self.input(name, np.float32, 'capacity', len(inv_freq)) for name in ('cos', 'sin')
         ]
-        self._two_way = two_way
-        self._caches = 0
+        self._bidirectional = bidirectional
+        self._num_caches = 0
 
     def attend(self, qkv: Value, heads: Heads) -> Value:
-        """Self-attention with rotary positions and a cache of its own.
+        """Self-attention with RoPE and a KV cache of its own.
 
         `qkv` [1, n, ...] is all queries, then all keys, then all values.
         """
-        return self._masked(qkv, heads) if self._two_way else self._causal(qkv, heads)
+        if self._bidirectional:
+            return self._bidirectional_attention(qkv, heads)
+        return self._causal_attention(qkv, heads)
 
-    def wanted(self, rows: Value) -> Value:
-        """Only those rows whose logits are asked for."""
-        return self.op('Gather', rows, self.input('wanted', np.int64, 'k'), axis=1)
+    def select_outputs(self, hidden_states: Value) -> Value:
+        """The hidden states of only those tokens whose logits are requested."""
+        return self.op('Gather', hidden_states, self.input('wanted', np.int64, 'k'), axis=1)
 
     def finish(self, logits: Value) -> None:
-        """Name the logits of the `wanted` rows."""
+        """Make the logits of the selected tokens the graph's output."""
         self.output('logits', logits)
 
-    def _causal(self, qkv: Value, heads: Heads) -> Value:
-        pasts = [self._past(1, heads.key_value, 'capacity', heads.size) for _ in 'kv']
+    def _causal_attention(self, qkv: Value, heads: Heads) -> Value:
+        pasts = [self._add_cache_input(1, heads.key_value, 'capacity', heads.size) for _ in 'kv']
         lengths = self.input('last', np.int32, 1), self.input('total', np.int32)
-        attended, *presents = self.ops(
+        attn_output, *presents = self.ops(
             'ms.GroupQueryAttention',
             3,
-            *(qkv, None, None, *pasts, *lengths, *self._rotary, None, self._bias),
+            *(qkv, None, None, *pasts, *lengths, *self._cos_sin, None, self._attention_bias),
             num_heads=heads.query,
             kv_num_heads=heads.key_value,
             do_rotary=1,
         )
         for past, present in zip(pasts, presents, strict=True):
             self.output(present_name(past), present)
-        return attended
+        return attn_output
 
-    def _masked(self, qkv: Value, heads: Heads) -> Value:
-        """Attention from plain operators, in which `bias` alone says who sees whom."""
+    def _bidirectional_attention(self, qkv: Value, heads: Heads) -> Value:
+        """Attention from basic operators, because GroupQueryAttention is always causal."""
         query, key, value = self.ops('Split', 3, qkv, heads.widths, axis=-1)
-        rows = self.input('rows', np.int64, 1, 'n')
-        query = self._rotated(query, rows, heads.query)
-        keys = self._appended(self._rotated(key, rows, heads.key_value), rows, heads)
-        values = self._appended(value, rows, heads)
+        cache_position = self.input('rows', np.int64, 1, 'n')
+        query = self._apply_rope(query, cache_position, heads.query)
+        key = self._apply_rope(key, cache_position, heads.key_value)
+        keys = self._update_cache(key, cache_position, heads)
+        values = self._update_cache(value, cache_position, heads)
         grouped = [-1, heads.key_value, heads.query // heads.key_value, heads.size]
         queries = self.op('Transpose', self.op('Reshape', query, grouped), perm=[1, 2, 0, 3])
         scores = self.op('ms.FusedMatMul', queries, keys, transB=1, alpha=heads.size**-0.5)
-        shares = self.op('Softmax', self.op('Add', scores, self._bias), axis=-1)
-        mixed = self.op('Transpose', self.op('MatMul', shares, values), perm=[2, 0, 1, 3])
-        return self.op('Reshape', mixed, [1, -1, heads.query * heads.size])
+        probs = self.op('Softmax', self.op('Add', scores, self._attention_bias), axis=-1)
+        attn_output = self.op('Transpose', self.op('MatMul', probs, values), perm=[2, 0, 1, 3])
+        return self.op('Reshape', attn_output, [1, -1, heads.query * heads.size])
 
-    def _rotated(self, value: Value, rows: Value, count: int) -> Value:
-        return self.op('ms.RotaryEmbedding', value, rows, *self._rotary, num_heads=count)
+    def _apply_rope(self, x: Value, cache_position: Value, num_heads: int) -> Value:
+        return self.op('ms.RotaryEmbedding', x, cache_position, *self._cos_sin, num_heads=num_heads)
 
-    def _appended(self, new: Value, rows: Value, heads: Heads) -> Value:
-        """Write `new` into a fresh cache, and give all its rows as [heads, 1, total, size]."""
+    def _update_cache(self, new: Value, cache_position: Value, heads: Heads) -> Value:
+        """Add a cache, write `new` into it, and return it as [heads, 1, total, head_dim]."""
         shape = [heads.key_value, 1, heads.size]
-        past = self._past('capacity', *shape)
-        places, update = self.op('Transpose', rows), self.op('Reshape', new, [-1, *shape])
-        present = self.op('ScatterND', past, places, update)
+        past = self._add_cache_input('capacity', *shape)
+        indices = self.op('Transpose', cache_position)
+        update = self.op('Reshape', new, [-1, *shape])
+        present = self.op('ScatterND', past, indices, update)
         self.output(present_name(past), present)
-        total = self.op('Shape', self._bias, start=3)
+        total = self.op('Shape', self._attention_bias, start=3)
         filled = self.op('Slice', present, [0], total)
         return self.op('Transpose', filled, perm=[1, 2, 0, 3])
 
-    def _past(self, *shape: int | str) -> Value:
-        self._caches += 1
-        return self.input(f'past.{self._caches - 1}', np.float32, *shape)
+    def _add_cache_input(self, *shape: int | str) -> Value:
+        self._num_caches += 1
+        return self.input(f'past.{self._num_caches - 1}', np.float32, *shape)
 
 
 def present_name(past: str) -> str:

@@ -1,4 +1,4 @@
-"""An encoder that takes one view at a time, at the size that its model sets."""
+"""Run a converted vision encoder, one image at a time."""
 
 from __future__ import annotations
 
@@ -12,19 +12,20 @@ from axvlm_ros.errors import BadRequestError
 ENCODER_FILE = 'encoder.onnx'
 
 
-class ViewEncoder:
-    """Runs a folder's `ENCODER_FILE`, whose input `view` and output are batches of one."""
+class OnnxEncoder:
+    """Runs a folder's `ENCODER_FILE`, whose input `view` and output are batches of one image."""
 
     def __init__(self, folder: Path, job: LoadJob) -> None:
         self._session = Session(folder / ENCODER_FILE, job)
 
-    def __call__(self, view: Tensor, cancel: Cancel, **other_inputs: Tensor) -> Floats:
-        """[rows, width]"""
-        [vectors] = self._session.run({'view': view[None], **other_inputs}, cancel)
-        return vectors.squeeze(0)
+    def __call__(self, pixels: Tensor, cancel: Cancel, **other_inputs: Tensor) -> Floats:
+        """The image's embeddings, [tokens, hidden_size]."""
+        [embeddings] = self._session.run({'view': pixels[None], **other_inputs}, cancel)
+        return embeddings.squeeze(0)
 
 
-def check_own_resolution(options: Options, family: str) -> None:
+def require_native_resolution(options: Options, family: str) -> None:
+    """Refuse `cpu_resolution`, for a family whose encoder cannot change its input size."""
     if options.cpu_resolution:
         raise BadRequestError(
             f'cpu_resolution is {options.cpu_resolution}, but {family} sees pictures only at its '

@@ -12,108 +12,108 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from axvlm_ros.backends.onnx.checkpoint import Tensor
-from axvlm_ros.backends.onnx.outline import Branch, Node, Outline, Stored, Value
+from axvlm_ros.backends.onnx.graph_spec import ExternalTensor, GraphSpec, Node, Subgraph, Value
 from axvlm_ros.extras import needs
 
-__all__ = ['Graph', 'Operand', 'Value', 'row_blocks']
+__all__ = ['GraphBuilder', 'Operand', 'Value', 'row_blocks']
 
 Operand = Value | Tensor | float | Sequence[int] | None
 """A value, a constant (Python floats become float32 and ints int64), or an omitted input."""
 
-_Self = TypeVar('_Self', bound='Graph')
+_Self = TypeVar('_Self', bound='GraphBuilder')
 
 _PAGE = 4096
-_SMALL = 4 * _PAGE
-"""Equal constants up to this size are stored once, and so stay in the CPU's cache."""
-_BLOCK = 1 << 22
+_MAX_INLINE_BYTES = 4 * _PAGE
+"""Constants up to this size are deduplicated, and so stay in the CPU's cache."""
+_BLOCK_VALUES = 1 << 22
 
 
-class Graph:
-    """A graph that is saved as `path` when its `with` block ends; weights go in a file beside it.
+class GraphBuilder:
+    """Saves a graph as `path` when its `with` block ends, with the weights as external data.
 
-    With `int8`, `layers.linear` stores and multiplies its large matrices in 8 bits.
+    With `int8`, `layers.linear` quantises its large matrices.
     """
 
     def __init__(self, path: Path, *, int8: bool = True) -> None:
         self.path = path
         self.int8 = int8
-        self._outline = Outline(path.with_suffix('.weights').name)
+        self._spec = GraphSpec(path.with_suffix('.weights').name)
         self._weights = path.with_suffix('.weights').open('wb')
-        self._numbers = itertools.count()
-        self._small: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
+        self._counter = itertools.count()
+        self._inline: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
 
     def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(
         self,
-        kind: type[BaseException] | None,
+        exc_type: type[BaseException] | None,
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
         self._weights.close()
-        if kind is None:
+        if exc_type is None:
             with needs('cpu'):  # Only a conversion should pay for importing onnx: over a second.
-                from axvlm_ros.backends.onnx.protobuf import serialized
-            self.path.write_bytes(serialized(self._outline))
+                from axvlm_ros.backends.onnx.protobuf import serialize
+            self.path.write_bytes(serialize(self._spec))
 
     def input(self, name: str, dtype: DTypeLike, *shape: int | str) -> Value:
         """Declare an input, unless it is declared already. A named dimension may vary."""
-        self._outline.inputs.setdefault(name, (np.dtype(dtype), shape))
+        self._spec.inputs.setdefault(name, (np.dtype(dtype), shape))
         return name
 
     def output(self, name: str, value: Value) -> None:
         """Make a node's float32 result an output."""
-        self._outline.outputs[value] = name
+        self._spec.outputs[value] = name
 
-    def op(self, kind: str, *inputs: Operand, **attributes: Any) -> Value:
-        """Add a node with one result. `ms.Name` is an operator of ONNX Runtime's own domain."""
-        return self.ops(kind, 1, *inputs, **attributes)[0]
+    def op(self, op_type: str, *inputs: Operand, **attributes: Any) -> Value:
+        """Add a node with one output. `ms.Name` is a contrib operator of ONNX Runtime."""
+        return self.ops(op_type, 1, *inputs, **attributes)[0]
 
-    def ops(self, kind: str, count: int, *inputs: Operand, **attributes: Any) -> list[Value]:
-        """Add a node with `count` results."""
+    def ops(self, op_type: str, count: int, *inputs: Operand, **attributes: Any) -> list[Value]:
+        """Add a node with `count` outputs."""
         values = [self._value(operand) for operand in inputs]
-        results = [self._name(kind) for _ in range(count)]
-        self._outline.nodes.append(Node(kind, values, results, attributes))
-        return results
+        outputs = [self._unique_name(op_type) for _ in range(count)]
+        self._spec.nodes.append(Node(op_type, values, outputs, attributes))
+        return outputs
 
-    def either(
+    def if_else(
         self, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]
     ) -> Value:
-        """The float32 result of one of two parts; the nodes of the other do not run."""
+        """An `If` node: the float32 output of one branch. The other branch does not run."""
         return self.op(
-            'If', condition, then_branch=self._branch(then), else_branch=self._branch(otherwise)
+            'If', condition, then_branch=self._subgraph(then), else_branch=self._subgraph(otherwise)
         )
 
     def constant(self, array: Tensor) -> Value:
         """Add a constant; every kind of float is stored as float32."""
         dtype = array.dtype if array.dtype.kind in 'iub' else np.dtype(np.float32)
-        if array.size * dtype.itemsize > _SMALL:
-            return self._stored(array, dtype)
+        if array.size * dtype.itemsize > _MAX_INLINE_BYTES:
+            return self._write_external(array, dtype)
         array = array.astype(dtype)
         key = (dtype.str, array.shape, array.tobytes())
-        if key not in self._small:
-            self._small[key] = self._name('constant')
-            self._outline.constants[self._small[key]] = array
-        return self._small[key]
+        if key not in self._inline:
+            self._inline[key] = self._unique_name('constant')
+            self._spec.constants[self._inline[key]] = array
+        return self._inline[key]
 
-    def _stored(self, array: Tensor, dtype: np.dtype[Any]) -> Value:
+    def _write_external(self, array: Tensor, dtype: np.dtype[Any]) -> Value:
         self._weights.write(bytes(-self._weights.tell() % _PAGE))  # Lets the runtime map it.
-        name = self._name('weight')
-        self._outline.constants[name] = Stored(dtype, array.shape, self._weights.tell())
+        name = self._unique_name('weight')
+        self._spec.constants[name] = ExternalTensor(dtype, array.shape, self._weights.tell())
         for block in row_blocks(array):
             self._weights.write(np.ascontiguousarray(block, dtype).data)
         return name
 
-    def _branch(self, build: Callable[[], Value]) -> Branch:
-        nodes, first = self._outline.nodes, len(self._outline.nodes)
+    def _subgraph(self, build: Callable[[], Value]) -> Subgraph:
+        nodes, first = self._spec.nodes, len(self._spec.nodes)
         result = build()
-        branch = Branch(nodes[first:], result)
+        subgraph = Subgraph(nodes[first:], result)
         del nodes[first:]
-        return branch
+        return subgraph
 
-    def _name(self, stem: str) -> Value:
-        return f'{stem}.{next(self._numbers)}'
+    def _unique_name(self, prefix: str) -> Value:
+        return f'{prefix}.{next(self._counter)}'
 
     def _value(self, operand: Operand) -> Value:
         if operand is None:
@@ -123,5 +123,5 @@ class Graph:
 
 def row_blocks(array: Tensor) -> Iterator[Tensor]:
     """Views of a few million values each, cut along the first axis."""
-    step = max(1, _BLOCK * len(array) // array.size)
+    step = max(1, _BLOCK_VALUES * len(array) // array.size)
     return (array[start : start + step] for start in range(0, len(array), step))

@@ -1,4 +1,4 @@
-"""The layers that every network is made of. Activations are [batch, rows, width]."""
+"""The layers that every network is made of. Activations are [batch, tokens, hidden_size]."""
 
 from __future__ import annotations
 
@@ -8,103 +8,120 @@ import numpy as np
 
 from axvlm_ros.backends.onnx import int8
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, Tensor
-from axvlm_ros.backends.onnx.graph import Graph, Value
+from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
 
-_SMALLEST_INT8 = 1 << 17
+_MIN_INT8_SIZE = 1 << 17
 """A smaller matrix stays in float32: quantising its input would cost more than it saves."""
 
 
 def linear(
-    graph: Graph,
-    rows: Value,
+    graph: GraphBuilder,
+    x: Value,
     weight: Tensor,
     bias: Tensor | None = None,
     *,
     exact: bool = False,
-    spread: Tensor | None = None,
+    act_scale: Tensor | None = None,
 ) -> Value:
-    """What `torch.nn.Linear` does, with `weight` [out, in].
+    """`torch.nn.functional.linear`, with `weight` [out, in].
 
-    `exact` keeps it in float32; `spread` is the hint that `int8.product` takes.
+    `exact` keeps it in float32; `act_scale` is passed to `int8.matmul`.
     """
-    if graph.int8 and not exact and weight.size >= _SMALLEST_INT8:
-        result = int8.product(graph, rows, weight, spread)
+    if graph.int8 and not exact and weight.size >= _MIN_INT8_SIZE:
+        result = int8.matmul(graph, x, weight, act_scale)
     else:
-        result = graph.op('MatMul', rows, weight.T)
+        result = graph.op('MatMul', x, weight.T)
     return result if bias is None else graph.op('Add', result, bias)
 
 
-def stacked(
-    weights: Checkpoint, outputs: dict[str, int], width: int, *, bias: bool
+def fuse_linears(
+    weights: Checkpoint, out_features: dict[str, int], in_features: int, *, bias: bool
 ) -> tuple[Tensor, Tensor | None]:
-    """The weight and bias of one linear layer that does the work of all those in `outputs`."""
-    matrices = [weights.tensor(f'{name}.weight', size, width) for name, size in outputs.items()]
+    """The concatenated weights and biases of the layers named in `out_features`, as one layer."""
+    matrices = [
+        weights.tensor(f'{name}.weight', size, in_features) for name, size in out_features.items()
+    ]
     matrix = matrices[0] if len(matrices) == 1 else np.concatenate(matrices)
     if not bias:
         return matrix, None
-    biases = [weights.tensor(f'{name}.bias', size) for name, size in outputs.items()]
+    biases = [weights.tensor(f'{name}.bias', size) for name, size in out_features.items()]
     return matrix, np.concatenate(biases)
 
 
 def dense(
-    graph: Graph,
-    rows: Value,
+    graph: GraphBuilder,
+    x: Value,
     weights: Checkpoint,
-    inputs: int,
-    outputs: int,
+    in_features: int,
+    out_features: int,
     *,
     bias: bool = True,
     exact: bool = False,
 ) -> Value:
-    """The linear layer whose tensors are `weight` and `bias`."""
-    matrix = weights.tensor('weight', outputs, inputs)
+    """`torch.nn.Linear`, with the checkpoint's tensors `weight` and `bias`."""
+    matrix = weights.tensor('weight', out_features, in_features)
     return linear(
-        graph, rows, matrix, weights.tensor('bias', outputs) if bias else None, exact=exact
+        graph, x, matrix, weights.tensor('bias', out_features) if bias else None, exact=exact
     )
 
 
-def layer_norm(graph: Graph, rows: Value, weights: Checkpoint, width: int, eps: float) -> Value:
+def layer_norm(
+    graph: GraphBuilder, x: Value, weights: Checkpoint, hidden_size: int, eps: float
+) -> Value:
     """LayerNorm over the last axis, with the tensors `weight` and `bias`."""
-    gain, bias = weights.tensor('weight', width), weights.tensor('bias', width)
-    return graph.op('LayerNormalization', rows, gain, bias, axis=-1, epsilon=eps)
+    weight, bias = weights.tensor('weight', hidden_size), weights.tensor('bias', hidden_size)
+    return graph.op('LayerNormalization', x, weight, bias, axis=-1, epsilon=eps)
 
 
-def rms_norm(graph: Graph, rows: Value, weights: Checkpoint, width: int, eps: float) -> Value:
+def rms_norm(
+    graph: GraphBuilder, x: Value, weights: Checkpoint, hidden_size: int, eps: float
+) -> Value:
     """RMSNorm over the last axis, with the tensor `weight`."""
-    gain = weights.tensor('weight', width)
-    return graph.op('SimplifiedLayerNormalization', rows, gain, axis=-1, epsilon=eps)
+    weight = weights.tensor('weight', hidden_size)
+    return graph.op('SimplifiedLayerNormalization', x, weight, axis=-1, epsilon=eps)
 
 
-def silu(graph: Graph, rows: Value) -> Value:
+def silu(graph: GraphBuilder, x: Value) -> Value:
     """x * sigmoid(x)."""
-    return graph.op('ms.QuickGelu', rows, alpha=1.0)
+    return graph.op('ms.QuickGelu', x, alpha=1.0)
 
 
-def swiglu(graph: Graph, rows: Value, weights: Checkpoint, width: int, hidden: int) -> Value:
-    """The gated feed-forward block of `gate_proj`, `up_proj` and `down_proj`."""
-    both, _ = stacked(weights, {'gate_proj': hidden, 'up_proj': hidden}, width, bias=False)
-    gate, up = graph.ops('Split', 2, linear(graph, rows, both), axis=-1, num_outputs=2)
+def swiglu(
+    graph: GraphBuilder, x: Value, weights: Checkpoint, hidden_size: int, intermediate_size: int
+) -> Value:
+    """Llama's gated MLP, with the layers `gate_proj`, `up_proj` and `down_proj`."""
+    out_features = dict.fromkeys(('gate_proj', 'up_proj'), intermediate_size)
+    gate_up, _ = fuse_linears(weights, out_features, hidden_size, bias=False)
+    gate, up = graph.ops('Split', 2, linear(graph, x, gate_up), axis=-1, num_outputs=2)
     gated = graph.op('Mul', silu(graph, gate), up)
-    spread = int8.norms(both, axis=1).reshape(2, hidden).prod(axis=0)
-    return linear(graph, gated, weights.tensor('down_proj.weight', width, hidden), spread=spread)
+    act_scale = int8.norms(gate_up, axis=1).reshape(2, intermediate_size).prod(axis=0)
+    down = weights.tensor('down_proj.weight', hidden_size, intermediate_size)
+    return linear(graph, gated, down, act_scale=act_scale)
 
 
 def attention(
-    graph: Graph, query: Value, key: Value, value: Value, heads: int, bias: Value | None = None
+    graph: GraphBuilder,
+    query: Value,
+    key: Value,
+    value: Value,
+    num_heads: int,
+    bias: Value | None = None,
 ) -> Value:
     """Multi-head attention with no cache; `bias` [1, 1, queries, keys] is added to the scores."""
     inputs = (query, key, value) if bias is None else (query, key, value, None, None, bias)
-    return graph.op('ms.MultiHeadAttention', *inputs, num_heads=heads)
+    return graph.op('ms.MultiHeadAttention', *inputs, num_heads=num_heads)
 
 
-def self_attention(graph: Graph, qkv: Value, heads: int) -> Value:
-    """Attention of every row to every row, from all queries, all keys and all values in one."""
+def self_attention(graph: GraphBuilder, qkv: Value, num_heads: int) -> Value:
+    """Unmasked self-attention. `qkv` is all queries, then all keys, then all values."""
     query, key, value = graph.ops('Split', 3, qkv, axis=-1, num_outputs=3)
-    return attention(graph, query, key, value, heads)
+    return attention(graph, query, key, value, num_heads)
 
 
-def normalized(graph: Graph, tiles: Value, mean: Sequence[float], std: Sequence[float]) -> Value:
-    """uint8 tiles [batch, high, wide, 3] as (pixel / 255 - mean) / std, [batch, 3, high, wide]."""
-    planes = graph.op('Cast', graph.op('Transpose', tiles, perm=[0, 3, 1, 2]), to=1)
-    centred = graph.op('Sub', planes, 255.0 * np.reshape(mean, (3, 1, 1)))
+def normalize_pixels(
+    graph: GraphBuilder, images: Value, mean: Sequence[float], std: Sequence[float]
+) -> Value:
+    """uint8 [batch, height, width, 3] to (x / 255 - mean) / std, [batch, 3, height, width]."""
+    channels_first = graph.op('Cast', graph.op('Transpose', images, perm=[0, 3, 1, 2]), to=1)
+    centred = graph.op('Sub', channels_first, 255.0 * np.reshape(mean, (3, 1, 1)))
     return graph.op('Mul', centred, 1 / (255.0 * np.reshape(std, (3, 1, 1))))

@@ -8,95 +8,115 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, Tensor
-from axvlm_ros.backends.onnx.decoder_graph import DecoderGraph, Heads, rotary_frequencies
+from axvlm_ros.backends.onnx.decoder_graph import DecoderBuilder, Heads, rope_inv_freq
 from axvlm_ros.backends.onnx.graph import Value
-from axvlm_ros.backends.onnx.layers import dense, linear, rms_norm, stacked, swiglu
+from axvlm_ros.backends.onnx.layers import dense, fuse_linears, linear, rms_norm, swiglu
 
 _Self = TypeVar('_Self', bound='Llama')
 
 
 @dataclass(frozen=True)
 class Llama:
-    """A model's sizes, and how to write it as a graph."""
+    """A Llama's hyperparameters, and how to write it as a graph.
+
+    In the methods, `rows` are hidden states [1, tokens, width], and `index` is the layer's.
+    """
 
     width: int
+    """`hidden_size`"""
     layers: int
+    """`num_hidden_layers`"""
     heads: Heads
     mlp: int
+    """`intermediate_size`"""
     vocabulary: int
+    """`vocab_size`"""
     context: int
+    """`max_position_embeddings`"""
     eps: float
+    """`rms_norm_eps`"""
     frequencies: Sequence[float]
+    """RoPE's `inv_freq`"""
     qkv_bias: bool = False
     out_bias: bool = False
     two_way: bool = False
-    """Whether a prompt may have rows that see later ones."""
+    """Whether a prompt may use bidirectional attention."""
     extra_embeddings: int = 0
-    """Rows of the embedding table beyond those of the head."""
+    """How many more tokens `embed_tokens` has than `lm_head`."""
 
     @classmethod
     def from_config(cls: type[_Self], config: Mapping[str, Any], **fields: Any) -> _Self:
         """From a transformers text config; `fields` replace or add to what it says.
 
-        The frequencies are the plain ones: a model that scales them must give its own.
+        It ignores `rope_scaling`: a model that scales RoPE must give its own `frequencies`.
         """
-        width, queries = config['hidden_size'], config['num_attention_heads']
-        size = config.get('head_dim') or width // queries
+        hidden_size, num_heads = config['hidden_size'], config['num_attention_heads']
+        head_dim = config.get('head_dim') or hidden_size // num_heads
         theta = (config.get('rope_parameters') or config).get('rope_theta', 10000.0)
-        found = {
-            'width': width,
+        values = {
+            'width': hidden_size,
             'layers': config['num_hidden_layers'],
-            'heads': Heads(queries, config.get('num_key_value_heads') or queries, size),
+            'heads': Heads(num_heads, config.get('num_key_value_heads') or num_heads, head_dim),
             'mlp': config['intermediate_size'],
             'vocabulary': config['vocab_size'],
             'context': config.get('max_position_embeddings', 2048),
             'eps': config.get('rms_norm_eps', 1e-6),
-            'frequencies': rotary_frequencies(theta, size),
+            'frequencies': rope_inv_freq(theta, head_dim),
             'qkv_bias': config.get('attention_bias', False),
             'out_bias': config.get('attention_bias', False),
         }
-        return cls(**{**found, **fields})
+        return cls(**{**values, **fields})
 
     def write(self, folder: Path, body: Checkpoint, head: Checkpoint | None) -> None:
         """Write the files that `OnnxDecoder` loads.
 
-        `body` holds `embed_tokens`, `layers` and `norm`; with no `head`, the table serves as one.
+        `body` holds `embed_tokens`, `layers` and `norm`. `head` is `lm_head`, or None if tied.
         """
-        count = self.vocabulary + self.extra_embeddings
-        table = body.tensor('embed_tokens.weight', count, self.width)
-        with DecoderGraph(
-            folder, table, context=self.context, frequencies=self.frequencies, two_way=self.two_way
+        num_embeddings = self.vocabulary + self.extra_embeddings
+        embed_tokens = body.tensor('embed_tokens.weight', num_embeddings, self.width)
+        with DecoderBuilder(
+            folder,
+            embed_tokens,
+            max_positions=self.context,
+            inv_freq=self.frequencies,
+            bidirectional=self.two_way,
         ) as graph:
-            rows = graph.embeddings
+            hidden_states = graph.embeddings
             for index in range(self.layers):
-                rows = self.layer(graph, rows, body / f'layers.{index}', index)
-            rows = self.norm(graph, graph.wanted(rows), body / 'norm')
-            graph.finish(linear(graph, rows, self._head(table, head)))
+                hidden_states = self.layer(graph, hidden_states, body / f'layers.{index}', index)
+            hidden_states = self.norm(graph, graph.select_outputs(hidden_states), body / 'norm')
+            graph.finish(linear(graph, hidden_states, self._lm_head(embed_tokens, head)))
 
-    def layer(self, graph: DecoderGraph, rows: Value, weights: Checkpoint, index: int) -> Value:
-        """One whole layer, with its norms and residuals."""
+    def layer(self, graph: DecoderBuilder, rows: Value, weights: Checkpoint, index: int) -> Value:
+        """One decoder layer, with its norms and residual connections."""
         normed = self.norm(graph, rows, weights / 'input_layernorm')
         rows = graph.op('Add', rows, self.attention(graph, normed, weights / 'self_attn', index))
         normed = self.norm(graph, rows, weights / 'post_attention_layernorm')
         return graph.op('Add', rows, self.feed_forward(graph, normed, weights / 'mlp', index))
 
-    def attention(self, graph: DecoderGraph, rows: Value, weights: Checkpoint, index: int) -> Value:
-        """Self-attention of normed rows, with its projections."""
+    def attention(
+        self, graph: DecoderBuilder, rows: Value, weights: Checkpoint, index: int
+    ) -> Value:
+        """Self-attention with its projections, after `input_layernorm`."""
         widths = self.heads.widths
-        outputs = dict(zip(('q_proj', 'k_proj', 'v_proj'), widths, strict=True))
-        qkv = linear(graph, rows, *stacked(weights, outputs, self.width, bias=self.qkv_bias))
-        attended = graph.attend(qkv, self.heads)
-        return dense(graph, attended, weights / 'o_proj', widths[0], self.width, bias=self.out_bias)
+        out_features = dict(zip(('q_proj', 'k_proj', 'v_proj'), widths, strict=True))
+        qkv = linear(
+            graph, rows, *fuse_linears(weights, out_features, self.width, bias=self.qkv_bias)
+        )
+        attn_output = graph.attend(qkv, self.heads)
+        return dense(
+            graph, attn_output, weights / 'o_proj', widths[0], self.width, bias=self.out_bias
+        )
 
     def feed_forward(
-        self, graph: DecoderGraph, rows: Value, weights: Checkpoint, index: int
+        self, graph: DecoderBuilder, rows: Value, weights: Checkpoint, index: int
     ) -> Value:
-        """The feed-forward block of normed rows."""
+        """The MLP, after `post_attention_layernorm`."""
         return swiglu(graph, rows, weights, self.width, self.mlp)
 
-    def norm(self, graph: DecoderGraph, rows: Value, weights: Checkpoint) -> Value:
-        """The norm that precedes each block and the head."""
+    def norm(self, graph: DecoderBuilder, rows: Value, weights: Checkpoint) -> Value:
+        """The RMSNorm that precedes each attention, each MLP and `lm_head`."""
         return rms_norm(graph, rows, weights, self.width, self.eps)
 
-    def _head(self, table: Tensor, head: Checkpoint | None) -> Tensor:
-        return table if head is None else head.tensor('weight', self.vocabulary, self.width)
+    def _lm_head(self, embed_tokens: Tensor, head: Checkpoint | None) -> Tensor:
+        return embed_tokens if head is None else head.tensor('weight', self.vocabulary, self.width)

@@ -1,4 +1,4 @@
-"""An `Outline` in the ONNX file format."""
+"""Serialize a `GraphSpec` in the ONNX file format."""
 
 from __future__ import annotations
 
@@ -9,52 +9,52 @@ import onnx
 from onnx import helper, numpy_helper
 
 from axvlm_ros.backends.onnx.checkpoint import Tensor
-from axvlm_ros.backends.onnx.outline import Branch, Node, Outline, Stored, Value
+from axvlm_ros.backends.onnx.graph_spec import ExternalTensor, GraphSpec, Node, Subgraph, Value
 
 _CONTRIB = 'com.microsoft'
 
 
-def serialized(outline: Outline) -> bytes:
+def serialize(spec: GraphSpec) -> bytes:
     graph = helper.make_graph(
-        [_node(node, outline.outputs) for node in outline.nodes],
+        [_node(node, spec.outputs) for node in spec.nodes],
         'graph',
         [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
-            for name, (dtype, shape) in outline.inputs.items()
+            for name, (dtype, shape) in spec.inputs.items()
         ],
-        [_result(name) for name in outline.outputs.values()],
-        [_constant(name, data, outline.weights_file) for name, data in outline.constants.items()],
+        [_output_info(name) for name in spec.outputs.values()],
+        [_initializer(name, data, spec.weights_file) for name, data in spec.constants.items()],
     )
     opsets = [helper.make_opsetid('', 21), helper.make_opsetid(_CONTRIB, 1)]
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())
 
 
-def _node(node: Node, renamed: Mapping[Value, str]) -> onnx.NodeProto:
-    kind = node.kind.removeprefix('ms.')
+def _node(node: Node, output_names: Mapping[Value, str]) -> onnx.NodeProto:
+    op_type = node.op_type.removeprefix('ms.')
     attributes = {
-        name: _branch(value, renamed) if isinstance(value, Branch) else value
+        name: _subgraph(value, output_names) if isinstance(value, Subgraph) else value
         for name, value in node.attributes.items()
     }
     return helper.make_node(
-        kind,
-        [renamed.get(value, value) for value in node.inputs],
-        [renamed.get(value, value) for value in node.results],
-        domain='' if kind == node.kind else _CONTRIB,
+        op_type,
+        [output_names.get(value, value) for value in node.inputs],
+        [output_names.get(value, value) for value in node.outputs],
+        domain='' if op_type == node.op_type else _CONTRIB,
         **attributes,
     )
 
 
-def _branch(branch: Branch, renamed: Mapping[Value, str]) -> onnx.GraphProto:
-    nodes = [_node(node, renamed) for node in branch.nodes]
-    return helper.make_graph(nodes, branch.result, [], [_result(branch.result)])
+def _subgraph(subgraph: Subgraph, output_names: Mapping[Value, str]) -> onnx.GraphProto:
+    nodes = [_node(node, output_names) for node in subgraph.nodes]
+    return helper.make_graph(nodes, subgraph.output, [], [_output_info(subgraph.output)])
 
 
-def _result(name: str) -> onnx.ValueInfoProto:
+def _output_info(name: str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
 
 
-def _constant(name: Value, data: Tensor | Stored, file: str) -> onnx.TensorProto:
-    if not isinstance(data, Stored):
+def _initializer(name: Value, data: Tensor | ExternalTensor, file: str) -> onnx.TensorProto:
+    if not isinstance(data, ExternalTensor):
         return numpy_helper.from_array(data, name)
     tensor = onnx.TensorProto(
         name=name,

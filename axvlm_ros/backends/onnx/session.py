@@ -22,7 +22,7 @@ class Session:
         self._path = path
         try:
             self._session = ort.InferenceSession(
-                os.fspath(path), _settings(job.options), providers=['CPUExecutionProvider']
+                os.fspath(path), _session_options(job.options), providers=['CPUExecutionProvider']
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower type.
             raise ModelError(f'ONNX Runtime cannot load {path}: {error}') from error
@@ -32,35 +32,35 @@ class Session:
         }
         """The shape of each input."""
 
-    def run(self, feeds: Mapping[str, Tensor], cancel: Cancel) -> list[Floats]:
+    def run(self, inputs: Mapping[str, Tensor], cancel: Cancel) -> list[Floats]:
         """All the outputs, in the order of their declaration."""
-        with self._running(cancel) as options:
-            return list(self._session.run(None, feeds, options))
+        with self._run_options(cancel) as options:
+            return list(self._session.run(None, inputs, options))
 
     def bind(self, buffers: Mapping[tuple[str, str], Floats]) -> ort.IOBinding:
-        """Make each array both an input and an output, by their names: updated in place."""
+        """Bind each array to an (input, output) pair of names, so that runs update it in place."""
         binding = self._session.io_binding()
-        for (read, written), array in buffers.items():
-            place = ('cpu', 0, array.dtype, array.shape, array.ctypes.data)
-            binding.bind_input(read, *place)
-            binding.bind_output(written, *place)
+        for (input_name, output_name), array in buffers.items():
+            buffer = ('cpu', 0, array.dtype, array.shape, array.ctypes.data)
+            binding.bind_input(input_name, *buffer)
+            binding.bind_output(output_name, *buffer)
         return binding
 
     def run_bound(
-        self, binding: ort.IOBinding, feeds: Mapping[str, Tensor], output: str, cancel: Cancel
+        self, binding: ort.IOBinding, inputs: Mapping[str, Tensor], output: str, cancel: Cancel
     ) -> Floats:
-        """One output of a run with `feeds` and the bound buffers."""
-        for name, array in feeds.items():
+        """One output of a run with `inputs` and the bound buffers."""
+        for name, array in inputs.items():
             binding.bind_cpu_input(name, array)
         binding.bind_output(output)
-        with self._running(cancel) as options:
+        with self._run_options(cancel) as options:
             self._session.run_with_iobinding(binding, options)
         outputs = binding.get_outputs_as_ortvaluevector()  # get_outputs would wrap every buffer.
         result: Floats = outputs[len(outputs) - 1].numpy().copy()
         return result
 
     @contextmanager
-    def _running(self, cancel: Cancel) -> Iterator[ort.RunOptions]:
+    def _run_options(self, cancel: Cancel) -> Iterator[ort.RunOptions]:
         options = ort.RunOptions()
         with cancel.interrupting(lambda: setattr(options, 'terminate', True)):
             try:
@@ -87,13 +87,13 @@ def facts(options: Options) -> dict[str, str]:
     }
 
 
-def _settings(options: Options) -> ort.SessionOptions:
-    settings = ort.SessionOptions()
-    settings.intra_op_num_threads = thread_count(options)
+def _session_options(options: Options) -> ort.SessionOptions:
+    session_options = ort.SessionOptions()
+    session_options.intra_op_num_threads = thread_count(options)
     # The graphs are written fused already, so the optimiser would only slow the load.
-    settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session_options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     # Otherwise the encoder's idle threads spin on the cores that the decoder needs.
-    settings.add_session_config_entry('session.force_spinning_stop', '1')
-    settings.log_severity_level = 4  # Errors arrive as exceptions, and a cancel is not one.
-    settings.enable_mem_pattern = False  # It would keep a plan for every prompt length.
-    return settings
+    session_options.add_session_config_entry('session.force_spinning_stop', '1')
+    session_options.log_severity_level = 4  # Errors arrive as exceptions, and a cancel is not one.
+    session_options.enable_mem_pattern = False  # It would keep a plan for every prompt length.
+    return session_options

@@ -1,4 +1,4 @@
-"""The SigLIP vision tower."""
+"""The SigLIP vision encoder."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, Tensor
-from axvlm_ros.backends.onnx.graph import Graph, Operand, Value
-from axvlm_ros.backends.onnx.layers import dense, layer_norm, linear, self_attention, stacked
+from axvlm_ros.backends.onnx.graph import GraphBuilder, Operand, Value
+from axvlm_ros.backends.onnx.layers import dense, fuse_linears, layer_norm, linear, self_attention
 
 
 @dataclass(frozen=True)
 class SiglipNames:
-    """Where a checkpoint keeps the tower's tensors; the defaults are those of transformers."""
+    """The names of the encoder's tensors in a checkpoint; the defaults are transformers'."""
 
     patches: str = 'embeddings.patch_embedding'
     positions: str = 'embeddings.position_embedding.weight'
     positions_batched: bool = False
-    """Whether the position table is stored with a leading axis of one."""
+    """Whether the position embeddings are stored with a leading batch axis."""
     layers: str = 'encoder.layers'
     attention_norm: str = 'layer_norm1'
     qkv: tuple[str, ...] = ('self_attn.q_proj', 'self_attn.k_proj', 'self_attn.v_proj')
@@ -32,22 +32,28 @@ class SiglipNames:
 
 @dataclass(frozen=True)
 class Siglip:
-    """A tower's sizes. `side` is the number of patches along one side of its position table."""
+    """A SigLIP vision transformer's hyperparameters, and how to write it as a graph."""
 
     width: int
+    """`hidden_size`"""
     layers: int
+    """`num_hidden_layers`"""
     heads: int
+    """`num_attention_heads`"""
     mlp: int
+    """`intermediate_size`"""
     patch: int
+    """`patch_size`"""
     side: int
+    """Patches along one side: `image_size // patch_size`."""
     eps: float = 1e-6
     names: SiglipNames = SiglipNames()
     exact_layers: int = 0
-    """How many layers stay float32 in an 8-bit graph: the first, as the others amplify errors."""
+    """How many first layers stay float32 in an 8-bit graph; later ones amplify their errors."""
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Siglip:
-        """From a transformers vision config, which leaves out the sizes of the base model."""
+        """From a transformers vision config, which omits sizes that equal the base model's."""
         return cls(
             width=config.get('hidden_size', 768),
             layers=config.get('num_hidden_layers', 12),
@@ -59,17 +65,17 @@ class Siglip:
         )
 
     def position_table(self, weights: Checkpoint) -> Tensor:
-        """The learned positions [side * side, width], row by row."""
+        """The learned position embeddings [side * side, width], in row-major order."""
         shape = (self.side**2, self.width)
         stored = (1, *shape) if self.names.positions_batched else shape
         return weights.tensor(self.names.positions, *stored).reshape(shape)
 
     def build(
-        self, graph: Graph, pixels: Value, weights: Checkpoint, position_ids: Operand = None
+        self, graph: GraphBuilder, pixels: Value, weights: Checkpoint, position_ids: Operand = None
     ) -> Value:
-        """Normalised pixels [batch, 3, high, wide] to features [batch, patches, width].
+        """Normalised pixels [batch, 3, H, W] to features [batch, patches, width].
 
-        `position_ids` [patches] picks each patch's row of the table; by default, its own.
+        `position_ids` [patches] index the position embeddings; the default is 0, 1, 2...
         """
         table = graph.constant(self.position_table(weights))
         positions = table if position_ids is None else graph.op('Gather', table, position_ids)
@@ -77,16 +83,16 @@ class Siglip:
             graph, graph.op('Add', self.embed(graph, pixels, weights), positions), weights
         )
 
-    def embed(self, graph: Graph, pixels: Value, weights: Checkpoint) -> Value:
-        """One vector for each whole patch, [batch, patches, width], with no position added."""
+    def embed(self, graph: GraphBuilder, pixels: Value, weights: Checkpoint) -> Value:
+        """The patch embeddings [batch, patches, width], without position embeddings."""
         weights = weights / self.names.patches
         kernel = weights.tensor('weight', self.width, 3, self.patch, self.patch)
         bias = weights.tensor('bias', self.width)
         grid = graph.op('Conv', pixels, kernel, bias, strides=[self.patch] * 2)
         return graph.op('Transpose', graph.op('Reshape', grid, [0, 0, -1]), perm=[0, 2, 1])
 
-    def encode(self, graph: Graph, rows: Value, weights: Checkpoint) -> Value:
-        """All the layers and the last norm."""
+    def encode(self, graph: GraphBuilder, rows: Value, weights: Checkpoint) -> Value:
+        """Hidden states `rows` through all the layers and the final norm."""
         for index in range(self.layers):
             layer = weights / f'{self.names.layers}.{index}'
             exact = index < self.exact_layers
@@ -94,16 +100,20 @@ class Siglip:
             rows = graph.op('Add', rows, self._mlp(graph, rows, layer, exact))
         return layer_norm(graph, rows, weights / self.names.final_norm, self.width, self.eps)
 
-    def _attention(self, graph: Graph, rows: Value, layer: Checkpoint, exact: bool) -> Value:
-        names, width = self.names, self.width
-        rows = layer_norm(graph, rows, layer / names.attention_norm, width, self.eps)
-        outputs = dict.fromkeys(names.qkv, 3 * width // len(names.qkv))
-        qkv = linear(graph, rows, *stacked(layer, outputs, width, bias=True), exact=exact)
-        attended = self_attention(graph, qkv, self.heads)
-        return dense(graph, attended, layer / names.attention_out, width, width, exact=exact)
+    def _attention(self, graph: GraphBuilder, x: Value, layer: Checkpoint, exact: bool) -> Value:
+        names, hidden_size = self.names, self.width
+        x = layer_norm(graph, x, layer / names.attention_norm, hidden_size, self.eps)
+        out_features = dict.fromkeys(names.qkv, 3 * hidden_size // len(names.qkv))
+        qkv = linear(
+            graph, x, *fuse_linears(layer, out_features, hidden_size, bias=True), exact=exact
+        )
+        attn_output = self_attention(graph, qkv, self.heads)
+        return dense(
+            graph, attn_output, layer / names.attention_out, hidden_size, hidden_size, exact=exact
+        )
 
-    def _mlp(self, graph: Graph, rows: Value, layer: Checkpoint, exact: bool) -> Value:
-        rows = layer_norm(graph, rows, layer / self.names.mlp_norm, self.width, self.eps)
-        weight, bias = stacked(layer, {self.names.mlp_in: self.mlp}, self.width, bias=True)
-        rows = graph.op('ms.FastGelu', linear(graph, rows, weight, exact=exact), bias)
-        return dense(graph, rows, layer / self.names.mlp_out, self.mlp, self.width, exact=exact)
+    def _mlp(self, graph: GraphBuilder, x: Value, layer: Checkpoint, exact: bool) -> Value:
+        x = layer_norm(graph, x, layer / self.names.mlp_norm, self.width, self.eps)
+        weight, bias = fuse_linears(layer, {self.names.mlp_in: self.mlp}, self.width, bias=True)
+        x = graph.op('ms.FastGelu', linear(graph, x, weight, exact=exact), bias)
+        return dense(graph, x, layer / self.names.mlp_out, self.mlp, self.width, exact=exact)

@@ -1,4 +1,4 @@
-"""Where a server is, and the secrets that go to it and nowhere else."""
+"""A server's URL and credentials, and keeping the credentials out of messages."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from axvlm_ros.errors import BadRequestError
 KEY_VARIABLE = 'AXVLM_API_KEY'
 
 _DEFAULT_PORTS = {'http': 80, 'https': 443}
-_MAX_QUOTED_LENGTH = 400
+_MAX_MESSAGE_LENGTH = 400
 _SHORTEST_QUERY_SECRET = 8  # Hiding the 1 of ?version=1 would garble every message.
 
 
@@ -28,7 +28,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> 'Address':
-        """Credentials in the URL are meant for this very server, so they win over the key."""
+        """Credentials in the URL are specific to this server, so they override the API key."""
         url, key = _parse_url(text), _api_key()
         basic = _basic_authorization(url) if url.username or url.password else ''
         in_query = [v for _, v in url.params.multi_items() if len(v) >= _SHORTEST_QUERY_SECRET]
@@ -50,13 +50,13 @@ class Address:
     def url(self, route: str) -> httpx2.URL:
         return self.base_url.copy_with(path=f'{self.path}/{route}')
 
-    def quoted(self, words: object) -> str:
-        """Something that the server said, as one short printable line without the secrets."""
-        text = str(words)
+    def sanitise(self, value: object) -> str:
+        """Text from the server as one short printable line, with the secrets redacted."""
+        text = str(value)
         for secret in self.secrets:
             text = text.replace(secret, '***')
         line = ' '.join(''.join(c if c.isprintable() else ' ' for c in text).split())
-        return line if len(line) <= _MAX_QUOTED_LENGTH else line[:_MAX_QUOTED_LENGTH] + '...'
+        return line if len(line) <= _MAX_MESSAGE_LENGTH else line[:_MAX_MESSAGE_LENGTH] + '...'
 
 
 def _parse_url(text: str) -> httpx2.URL:

@@ -9,11 +9,11 @@ from time import perf_counter
 from typing import Any
 
 from axvlm_ros.backends.server.address import Address
-from axvlm_ros.backends.server.chat import chat_body, data_url
-from axvlm_ros.backends.server.refusal import RefusalError
-from axvlm_ros.backends.server.reply import Reply
-from axvlm_ros.backends.server.served import AXLLM, LLAMA_CPP, find_served
-from axvlm_ros.backends.server.tally import decision
+from axvlm_ros.backends.server.api_error import ApiError
+from axvlm_ros.backends.server.chat_completion import ChatCompletion
+from axvlm_ros.backends.server.chat_request import chat_body, data_url
+from axvlm_ros.backends.server.logprob_scorer import decision_answer
+from axvlm_ros.backends.server.server_info import AXLLM, LLAMA_CPP, fetch_server_info
 from axvlm_ros.backends.server.transport import BrokenStreamError, Transport
 from axvlm_ros.engine import Answer, Cancel, Options, Request, Sampling, Vlm
 from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError
@@ -23,8 +23,8 @@ logger = logging.getLogger(__name__)
 TOP_LOGPROBS = 20
 """The most that the API allows."""
 
-_SLACK = 32  # Characters that a decision may run beyond its longest choice before it is cut off.
-_STOPS = ('stop', 'eos', 'eos_token', 'stop_sequence')
+_MAX_EXTRA_CHARACTERS = 32  # A decision is cut off this far beyond its longest choice.
+_STOP_REASONS = ('stop', 'eos', 'eos_token', 'stop_sequence')
 
 
 class RemoteVlm(Vlm):
@@ -33,42 +33,42 @@ class RemoteVlm(Vlm):
         if not 0 < timeout < math.inf:
             raise BadRequestError(f'server_timeout is {timeout}; it must be above 0.')
         transport = Transport(Address.parse(url), timeout)
-        served = find_served(transport, options, cancel)
+        server = fetch_server_info(transport, options, cancel)
         self.facts = {
             'backend': 'server',
             'url': str(transport.address),
-            'server_model': transport.address.quoted(served.name),
+            'server_model': transport.address.sanitise(server.model),
         }
         self._transport = transport
-        self._served = served
-        self._takes_logprobs = True
+        self._server = server
+        self._supports_logprobs = True
         # Early builds of axllm never say why a stream ended.
-        self._gives_reasons = served.software != AXLLM
-        self._forgetting = False
+        self._sends_finish_reason = server.software != AXLLM
+        self._skip_cache = False
         self._closed = False
 
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
-        reply = Reply()
+        completion = ChatCompletion()
         try:
-            yield from self._complete(self._body(request, reply, {}), reply, cancel)
-        except RefusalError as refusal:
-            raise refusal.explained() from None
+            yield from self._complete(self._body(request, completion, {}), completion, cancel)
+        except ApiError as error:
+            raise error.to_public_error() from None
         return Answer(
             question=request.question,
-            text=reply.text,
-            finish_reason=reply.finish_reason,
-            usage=reply.usage,
+            text=completion.text,
+            finish_reason=completion.finish_reason,
+            usage=completion.usage,
         )
 
     def decide(self, requests: Sequence[Request], cancel: Cancel) -> list[Answer]:
         urls: dict[int, str] = {}
         try:
             return [self._decide(request, urls, cancel) for request in requests]
-        except RefusalError as refusal:
-            raise refusal.explained() from None
+        except ApiError as error:
+            raise error.to_public_error() from None
 
     def forget(self) -> None:
-        self._forgetting = self._served.software == LLAMA_CPP  # No other lets a client say so.
+        self._skip_cache = self._server.software == LLAMA_CPP  # No other has cache_prompt.
 
     def close(self) -> None:
         self._closed = True
@@ -76,91 +76,93 @@ class RemoteVlm(Vlm):
     def _decide(self, request: Request, urls: dict[int, str], cancel: Cancel) -> Answer:
         longest = max(len(choice.encode()) for choice in request.options)
         greedy = replace(request, sampling=Sampling(), max_tokens=max(request.max_tokens, longest))
-        reply = Reply()
-        body = self._body(greedy, reply, urls)
-        if self._takes_logprobs:
+        completion = ChatCompletion()
+        body = self._body(greedy, completion, urls)
+        if self._supports_logprobs:
             body |= {'logprobs': True, 'top_logprobs': TOP_LOGPROBS}
         try:
-            with closing(self._complete(body, reply, cancel)) as pieces:
+            with closing(self._complete(body, completion, cancel)) as pieces:
                 for _ in pieces:
-                    if len(reply.text) > longest + _SLACK:
-                        reply.finish_reason = 'length'
+                    if len(completion.text) > longest + _MAX_EXTRA_CHARACTERS:
+                        completion.finish_reason = 'length'
                         break
-        except RefusalError as refusal:
-            if not (self._takes_logprobs and refusal.mentions('logprob')):
+        except ApiError as error:
+            if not (self._supports_logprobs and error.mentions('logprob')):
                 raise
-            logger.warning('The server refuses logprobs (%s): no probabilities', refusal.words)
-            self._takes_logprobs = False
+            logger.warning('The server refuses logprobs (%s): no probabilities', error.message)
+            self._supports_logprobs = False
             return self._decide(request, urls, cancel)
-        return decision(request, reply)
+        return decision_answer(request, completion)
 
-    def _body(self, request: Request, reply: Reply, urls: dict[int, str]) -> dict[str, Any]:
-        """`urls` keeps each encoded picture, by its `id`, for the requests that share it."""
+    def _body(
+        self, request: Request, completion: ChatCompletion, urls: dict[int, str]
+    ) -> dict[str, Any]:
+        """`urls` caches each picture's data URL, by its `id`, for the requests that share it."""
         self._check_open()
         if request.locate or len(request.audio):
-            wish = 'locate' if request.locate else 'audio'
+            feature = 'locate' if request.locate else 'audio'
             raise BadRequestError(
-                f'A model on a server takes no {wish}. Ask without it, '
+                f'A model on a server takes no {feature}. Ask without it, '
                 'or use a model that does: see docs/models.md.'
             )
-        began = perf_counter()
+        started = perf_counter()
         urls |= {id(each): data_url(each) for each in request.pictures if id(each) not in urls}
-        reply.usage.encode_time = perf_counter() - began
-        body = chat_body(request, [urls[id(each)] for each in request.pictures], self._served)
-        return body | {'cache_prompt': False} if self._forgetting else body
+        completion.usage.encode_time = perf_counter() - started
+        body = chat_body(request, [urls[id(each)] for each in request.pictures], self._server)
+        return body | {'cache_prompt': False} if self._skip_cache else body
 
     def _complete(
-        self, body: dict[str, Any], reply: Reply, cancel: Cancel
+        self, body: dict[str, Any], completion: ChatCompletion, cancel: Cancel
     ) -> Generator[str, None, None]:
-        """Fill `reply`, and yield its text as it comes."""
-        usage, began = reply.usage, perf_counter()
+        """Fill `completion`, and yield its text as it comes."""
+        usage, started = completion.usage, perf_counter()
         try:
             with closing(self._transport.events('chat/completions', body, cancel)) as events:
                 for event in events:
                     if usage.generated_tokens:
-                        usage.decode_time += perf_counter() - began
+                        usage.decode_time += perf_counter() - started
                     else:
-                        usage.prefill_time += perf_counter() - began
-                    self._forgetting = False
-                    if piece := self._take(reply, event):
+                        usage.prefill_time += perf_counter() - started
+                    self._skip_cache = False
+                    if piece := self._add_event(completion, event):
                         yield piece
                         self._check_open()
-                    began = perf_counter()
+                    started = perf_counter()
         except BrokenStreamError:
-            if not reply.finish_reason:  # After that, only the token counts are lost.
+            if not completion.finish_reason:  # After that, only the token counts are lost.
                 raise
-        reply.finish_reason = self._finish_reason(reply, body['max_tokens'])
+        completion.finish_reason = self._finish_reason(completion, body['max_tokens'])
 
-    def _take(self, reply: Reply, event: Any) -> str:
+    def _add_event(self, completion: ChatCompletion, event: Any) -> str:
         try:
-            return reply.take(event)
+            return completion.add_event(event)
         except (AttributeError, LookupError, TypeError, ValueError):
             address = self._transport.address
             raise ModelError(
                 f'The server at {address} sent something other than a chat completion '
-                f'({address.quoted(event)}). Check that its API is OpenAI-compatible.'
+                f'({address.sanitise(event)}). Check that its API is OpenAI-compatible.'
             ) from None
 
-    def _finish_reason(self, reply: Reply, max_tokens: int) -> str:
-        """The server's reason in our words; an answer that it gave up on is an error."""
-        reason, spent = reply.finish_reason, reply.usage.generated_tokens >= max_tokens
-        self._gives_reasons |= bool(reason)
-        if not self._gives_reasons and reply.text:
-            return 'length' if spent else 'stop'
-        if reason in _STOPS:
+    def _finish_reason(self, completion: ChatCompletion, max_tokens: int) -> str:
+        """Map the server's finish_reason to ours; an aborted answer is an error."""
+        reason, at_limit = completion.finish_reason, completion.usage.generated_tokens >= max_tokens
+        self._sends_finish_reason |= bool(reason)
+        if not self._sends_finish_reason and completion.text:
+            return 'length' if at_limit else 'stop'
+        if reason in _STOP_REASONS:
             return 'stop'
         address = self._transport.address
         if reason != 'length':
             raise ModelError(
                 f'The server at {address} ended its stream before the answer was whole '
-                f"(finish_reason: {address.quoted(reason) or 'none'}). See the server's log."
+                f"(finish_reason: {address.sanitise(reason) or 'none'}). See the server's log."
             )
-        if reply.reasoned and not reply.text:
+        if completion.has_reasoning and not completion.text:
             raise BadRequestError(
                 f'The model spent its {max_tokens} tokens on reasoning. '
                 'Raise max_tokens, or turn reasoning off on the server.'
             )
-        return 'context' if reply.counted and not spent else 'length'
+        return 'context' if completion.has_usage and not at_limit else 'length'
 
     def _check_open(self) -> None:
         if self._closed:

@@ -11,9 +11,9 @@ from typing import Any
 import httpx2
 
 from axvlm_ros.backends.server.address import Address
+from axvlm_ros.backends.server.api_error import ApiError
 from axvlm_ros.backends.server.interruptible import send
 from axvlm_ros.backends.server.redaction import without_secrets
-from axvlm_ros.backends.server.refusal import RefusalError
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import DeadlineError, ModelError
 
@@ -41,15 +41,15 @@ class Transport:
             logging.getLogger('httpcore2.http11').setLevel(logging.INFO)
 
     def get(self, route: str, cancel: Cancel) -> Any:
-        with self._exchange(route, None, cancel) as response:
-            return self._parsed(_read_text(response))
+        with self._request(route, None, cancel) as response:
+            return self._parse_json(_read_text(response))
 
     def events(self, route: str, body: object, cancel: Cancel) -> Generator[Any, None, None]:
         """The JSON events that answer `body`. A stream that ends without `[DONE]` is broken."""
         # Unlike httpx2's `json=`, this escapes a lone surrogate instead of failing on it.
-        with self._exchange(route, json.dumps(body).encode(), cancel) as response:
+        with self._request(route, json.dumps(body).encode(), cancel) as response:
             if response.headers.get('Content-Type', '').lower().startswith('application/json'):
-                yield self._parsed(_read_text(response))  # The server ignored `stream`.
+                yield self._parse_json(_read_text(response))  # The server ignored `stream`.
                 return
             # `EventSource` refuses a stream that is labelled as anything else.
             response.headers['Content-Type'] = 'text/event-stream'
@@ -58,13 +58,11 @@ class Transport:
                 if (data := event.data.strip()) == '[DONE]':
                     return
                 if data:
-                    yield self._parsed(data)
+                    yield self._parse_json(data)
             raise httpx2.ReadError('the stream ended early')
 
     @contextmanager
-    def _exchange(
-        self, route: str, body: bytes | None, cancel: Cancel
-    ) -> Iterator[httpx2.Response]:
+    def _request(self, route: str, body: bytes | None, cancel: Cancel) -> Iterator[httpx2.Response]:
         request = httpx2.Request(
             'POST' if body else 'GET',
             self.address.url(route),
@@ -75,9 +73,9 @@ class Transport:
         if self.address.authorization:
             request.headers['Authorization'] = self.address.authorization
         try:
-            with self._limited(cancel) as stop, send(request, self._tls, stop) as response:
+            with self._with_timeout(cancel) as stop, send(request, self._tls, stop) as response:
                 if response.status_code != 200:
-                    raise self._refusal(response)
+                    raise self._api_error(response)
                 yield response
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             remedy = (
@@ -91,12 +89,12 @@ class Transport:
         except (httpx2.RequestError, OSError) as error:
             raise BrokenStreamError(
                 f'The server at {self.address} broke off before its answer was whole '
-                f"({self.address.quoted(error)}). Check the network and the server's log."
+                f"({self.address.sanitise(error)}). Check the network and the server's log."
             ) from None
 
     @contextmanager
-    def _limited(self, cancel: Cancel) -> Iterator[Cancel]:
-        """A flag that is set by `cancel`, or else when the time is up."""
+    def _with_timeout(self, cancel: Cancel) -> Iterator[Cancel]:
+        """A `Cancel` that is set by `cancel`, by the timeout, or when the block ends."""
         stop = Cancel()
         timer = threading.Timer(min(self._timeout, threading.TIMEOUT_MAX), stop.set)
         timer.daemon = True
@@ -115,27 +113,27 @@ class Transport:
                 timer.cancel()
                 stop.set()  # After Ctrl-C, the request may still be waiting for its response.
 
-    def _refusal(self, response: httpx2.Response) -> RefusalError:
+    def _api_error(self, response: httpx2.Response) -> ApiError:
         if location := response.headers.get('Location'):
-            return RefusalError(self.address, response.status_code, without_secrets(location))
+            return ApiError(self.address, response.status_code, without_secrets(location))
         body: Any = response.reason_phrase
         with suppress(httpx2.RequestError, ValueError, RecursionError):
             body = _read_text(response) or body
             body = json.loads(body)
-        return RefusalError(self.address, response.status_code, body)
+        return ApiError(self.address, response.status_code, body)
 
-    def _parsed(self, text: str) -> Any:
+    def _parse_json(self, text: str) -> Any:
         try:
             found = json.loads(text)
         except (ValueError, RecursionError):
             raise ModelError(
                 f'The server at {self.address} sent something other than JSON '
-                f"({self.address.quoted(text)}). Check the URL and the server's log."
+                f"({self.address.sanitise(text)}). Check the URL and the server's log."
             ) from None
         if isinstance(found, dict) and (found.get('error') or found.get('object') == 'error'):
             error = found.get('error') or found
             code = error.get('code') if isinstance(error, dict) else None
-            raise RefusalError(self.address, code if isinstance(code, int) else 0, error)
+            raise ApiError(self.address, code if isinstance(code, int) else 0, error)
         return found
 
 

@@ -1,1 +1,1 @@
-"""Cheers, for understanding only: an autoencoder's round trip, a SigLIP tower and Qwen2."""
+"""Cheers, for image understanding only: a VAE, a SigLIP vision encoder and Qwen2."""

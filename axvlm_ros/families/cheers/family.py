@@ -8,45 +8,49 @@ from functools import partial
 import numpy as np
 
 from axvlm_ros.engine import Cancel, Family, Floats, Insert, Prompt, Request, Source, Tokenizer
-from axvlm_ros.families.cheers.processor import APPENDED_MARKERS, IMAGE, encode, view
+from axvlm_ros.families.cheers.processing import APPENDED_MARKERS, IMAGE, encode_prompt, preprocess
 from axvlm_ros.frames import Rgb
 
 Encoder = Callable[[Rgb, Cancel], Floats]
-"""One view to its vectors, [slots, width]."""
+"""A preprocessed image to its embeddings, [image_seq_len, hidden_size]."""
 
 
 class Cheers(Family):
-    """Lays out a conversation, with `slots` rows for each picture, seen at `side` pixels square."""
+    """The ChatML template. Attention is bidirectional among each picture's tokens."""
 
     name = 'Cheers'
     system = 'You are a helpful assistant.'
-    """The instruction that opens every conversation."""
+    """The system prompt."""
 
     def __init__(
-        self, tokenizer: Tokenizer, encoder: Encoder, side: int = 512, slots: int = 256
+        self,
+        tokenizer: Tokenizer,
+        encoder: Encoder,
+        image_size: int = 512,
+        image_seq_len: int = 256,
     ) -> None:
         self.tokenizer = tokenizer
         self._encoder = encoder
-        self._side = side
-        self._slots = slots
-        self._start = tokenizer.marker('<|im_start|>')
-        self._end = tokenizer.marker('<|im_end|>')
-        self.stop_ids = (self._end, tokenizer.marker('<|endoftext|>'))
+        self._image_size = image_size
+        self._image_seq_len = image_seq_len
+        self._im_start = tokenizer.marker('<|im_start|>')
+        self._im_end = tokenizer.marker('<|im_end|>')
+        self.stop_ids = (self._im_end, tokenizer.marker('<|endoftext|>'))
 
     def prompt(self, request: Request) -> Prompt:
         marker = self.tokenizer.marker
-        tokens = encode(self.tokenizer, self._conversation(request))
+        tokens = encode_prompt(self.tokenizer, self._conversation(request))
         if not request.pictures:
-            # The model was trained with a picture of noise, read causally, before all bare text.
+            # The model was trained with a noise picture, attended causally, before text-only input.
             tokens.insert(0, IMAGE)
-        pictures = iter(request.pictures or [_noise()])
+        pictures = iter(request.pictures or [_noise_picture()])
         ids: list[int] = []
         inserts, spans = [], []
         for token in tokens:
             if token == IMAGE:
-                spans.append(range(len(ids), len(ids) + self._slots))
+                spans.append(range(len(ids), len(ids) + self._image_seq_len))
                 inserts.append(Insert(self._source(next(pictures)), spans[-1]))
-                ids += [marker('<image>')] * self._slots
+                ids += [marker('<image>')] * self._image_seq_len
             else:
                 ids.append(token)
         banned = [marker(name) for name in APPENDED_MARKERS]  # <im_start> would begin a picture.
@@ -54,7 +58,11 @@ class Cheers(Family):
 
     def _conversation(self, request: Request) -> list[str | int]:
         picture = [self.tokenizer.marker(name) for name in ('<im_start>', '<image>', '<im_end>')]
-        parts: list[str | int] = [self._start, f'system\n{self.system}', *self._next_turn('user')]
+        parts: list[str | int] = [
+            self._im_start,
+            f'system\n{self.system}',
+            *self._next_turn('user'),
+        ]
         for _ in request.pictures:
             parts += (*picture, '\n')
         for turn in request.history:
@@ -63,15 +71,15 @@ class Cheers(Family):
         return [*parts, request.wording, *self._next_turn('assistant')]
 
     def _next_turn(self, role: str) -> list[str | int]:
-        return [self._end, '\n', self._start, f'{role}\n']
+        return [self._im_end, '\n', self._im_start, f'{role}\n']
 
     def _source(self, picture: Rgb) -> Source:
         return Source.of(picture, partial(self._encode, picture))
 
     def _encode(self, picture: Rgb, cancel: Cancel) -> Floats:
-        return self._encoder(view(picture, self._side), cancel)
+        return self._encoder(preprocess(picture, self._image_size), cancel)
 
 
-def _noise() -> Rgb:
+def _noise_picture() -> Rgb:
     """Always the same, so that answers repeat."""
     return np.random.RandomState(0).randint(0, 256, (256, 256, 3), dtype=np.uint8)

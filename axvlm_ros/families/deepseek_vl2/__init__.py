@@ -1,1 +1,1 @@
-"""DeepSeek-VL2-Tiny: tiles through a SigLIP tower, a mixture of experts, and boxes in answers."""
+"""DeepSeek-VL2-Tiny: dynamic tiling, SigLIP, a mixture of experts, and visual grounding."""

@@ -1,1 +1,1 @@
-"""MiniCPM-V 4.0: a SigLIP tower, a resampler and a Llama."""
+"""MiniCPM-V 4.0: a SigLIP vision encoder, a perceiver resampler and a Llama."""

@@ -1,1 +1,1 @@
-"""Mllama (Llama 3.2 Vision): a Llama that sees pictures by cross-attention, and may hear clips."""
+"""Mllama (Llama 3.2 Vision): a Llama with cross-attention to pictures, and optional audio."""

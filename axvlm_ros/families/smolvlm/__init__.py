@@ -1,1 +1,1 @@
-"""SmolVLM and SmolVLM2: a SigLIP tower, a pixel shuffle and a small Llama."""
+"""SmolVLM and SmolVLM2: a SigLIP vision encoder, a pixel shuffle and a small Llama."""

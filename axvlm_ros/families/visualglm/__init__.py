@@ -1,1 +1,1 @@
-"""VisualGLM-6B: an EVA tower and a Q-Former before ChatGLM. Its weights are non-commercial."""
+"""VisualGLM-6B: an EVA vision encoder, a Q-Former and ChatGLM. Its weights are non-commercial."""

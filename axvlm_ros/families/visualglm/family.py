@@ -1,4 +1,4 @@
-"""VisualGLM's prompt, all of whose rows see each other."""
+"""VisualGLM's prompt. ChatGLM is a prefix LM: attention over the prompt is bidirectional."""
 
 from __future__ import annotations
 
@@ -24,62 +24,63 @@ from axvlm_ros.errors import BadRequestError
 from axvlm_ros.frames import Rgb
 
 Encoder = Callable[[Rgb, Cancel], Floats]
-"""A picture of any size to its vectors, [picture_rows, width]."""
+"""A picture of any size to its embeddings, [image_length, hidden_size]."""
 
 _HAN = re.compile('[\u3400-\u9fff]')
-_CHINESE_CUES, _ENGLISH_CUES = ('问：', '答：'), ('Q:', 'A:')
-_FIRST_CHINESE_ID = 63823  # From here up to the markers; the model drifts into them unless held.
+_CHINESE_ROLES, _ENGLISH_ROLES = ('问：', '答：'), ('Q:', 'A:')
+_FIRST_CHINESE_ID = 63823  # Up to [MASK]. English answers drift into these unless they are banned.
 
 
 class VisualGlm(Family):
-    """The Chinese template serves a request that has a Chinese character, else the English."""
+    """Uses the Chinese template if the request has a Chinese character, else the English one."""
 
     name = 'VisualGLM'
 
-    def __init__(self, tokenizer: Tokenizer, encoder: Encoder, picture_rows: int = 32) -> None:
+    def __init__(self, tokenizer: Tokenizer, encoder: Encoder, image_length: int = 32) -> None:
         self.tokenizer = tokenizer
         self._encoder = encoder
-        self._slots = [tokenizer.marker('<pad>')] * picture_rows
-        self._blank = tokenizer.marker('[gMASK]')
-        self._start = tokenizer.marker('<sop>')
+        self._placeholders = [tokenizer.marker('<pad>')] * image_length
+        self._gmask = tokenizer.marker('[gMASK]')
+        self._sop = tokenizer.marker('<sop>')
         self._chinese_ids = range(_FIRST_CHINESE_ID, tokenizer.marker('[MASK]'))
         self.stop_ids = (tokenizer.marker('<eop>'),)
 
     def prompt(self, request: Request) -> Prompt:
         if len(request.pictures) > 1:
             raise BadRequestError(
-                f'VisualGLM looks at one picture, and the request has {len(request.pictures)}. '
+                f'VisualGLM takes one picture, and the request has {len(request.pictures)}. '
                 'Send one, or use a model that takes more: see docs/models.md.'
             )
         schema = parse_schema(request.json_schema) if request.json_schema else ''
         chinese = _HAN.search(f'{request.wording}{schema}')
-        asked, answered = _CHINESE_CUES if chinese else _ENGLISH_CUES
-        earlier = (f'{asked}{t.question}\n{answered}{t.answer}\n' for t in request.history)
-        text = f'{"".join(earlier)}{asked}{request.wording}\n{answered}'
+        user, assistant = _CHINESE_ROLES if chinese else _ENGLISH_ROLES
+        history = (f'{user}{t.question}\n{assistant}{t.answer}\n' for t in request.history)
+        text = f'{"".join(history)}{user}{request.wording}\n{assistant}'
         ids, inserts = [], []
         for picture in request.pictures:
-            ids, text = self.tokenizer.encode('<img>') + self._slots, f'</img>{text}'
+            ids, text = self.tokenizer.encode('<img>') + self._placeholders, f'</img>{text}'
             source = Source.of(picture, partial(self._encoder, picture))
-            inserts.append(Insert(source, range(len(ids) - len(self._slots), len(ids))))
-        ids += [*self.tokenizer.encode(text), self._blank, self._start]
-        two_way, positions = layout(ids, self._blank, self._start)
+            inserts.append(Insert(source, range(len(ids) - len(self._placeholders), len(ids))))
+        ids += [*self.tokenizer.encode(text), self._gmask, self._sop]
+        prefix, positions = prefix_and_positions(ids, self._gmask, self._sop)
         return Prompt(
             ids,
             inserts,
-            two_way=[two_way],
+            two_way=[prefix],
             positions=positions,
             stride=(0, 1),
             banned=() if chinese else self._chinese_ids,
         )
 
 
-def layout(ids: Sequence[int], blank: int, start: int) -> tuple[range, Ints]:
-    """The rows that see each other, and the two channels of positions [2, len(ids)].
+def prefix_and_positions(ids: Sequence[int], gmask: int, sop: int) -> tuple[range, Ints]:
+    """The bidirectional prefix, and GLM's 2D position ids [2, len(ids)].
 
-    From `start` on, the rows fill in `blank`: they stand at its place, and count in channel two.
+    The tokens from `sop` on fill in `gmask`: they share its position id, and their block position
+    ids count from 1.
     """
-    if ids.count(start) != 1 or blank not in ids:
+    if ids.count(sop) != 1 or gmask not in ids:
         raise BadRequestError('A ChatGLM prompt needs a [gMASK] and exactly one <sop>.')
-    rows, context = np.arange(len(ids), dtype=np.int64), ids.index(start)
-    places = np.where(rows < context, rows, ids.index(blank))
-    return range(context), np.stack([places, np.maximum(rows - context + 1, 0)])
+    index, prefix_len = np.arange(len(ids), dtype=np.int64), ids.index(sop)
+    position_ids = np.where(index < prefix_len, index, ids.index(gmask))
+    return range(prefix_len), np.stack([position_ids, np.maximum(index - prefix_len + 1, 0)])

@@ -1,4 +1,4 @@
-"""ChatGLM's tokenizer: SentencePiece, with pieces of its own for white space."""
+"""ChatGLM's tokenizer: SentencePiece, with special pieces for white space."""
 
 from __future__ import annotations
 
@@ -18,12 +18,14 @@ _MARKERS = (
     '<pad>', '[MASK]', '[gMASK]', '[sMASK]', '<unused_0>', '<sop>', '<eop>', '<ENC>', '<dBLOCK>',
 )  # fmt: skip
 _NEWLINE = '<n>'
-_SPACING = {'\n': _NEWLINE, '\t': '<|tab|>'} | {' ' * n: f'<|blank_{n}|>' for n in range(2, 81)}
-_SPACES = re.compile(r'(\n|\t| {2,80})')
+_WHITESPACE_PIECES = {'\n': _NEWLINE, '\t': '<|tab|>'} | {
+    ' ' * n: f'<|blank_{n}|>' for n in range(2, 81)
+}
+_WHITESPACE = re.compile(r'(\n|\t| {2,80})')
 
 
 class IceTokenizer(Tokenizer):
-    """An `ice_text.model`."""
+    """Reads an `ice_text.model`, the text model of icetk."""
 
     def __init__(self, path: Path) -> None:
         with needs('visualglm'):
@@ -37,19 +39,21 @@ class IceTokenizer(Tokenizer):
         pieces = self._model.id_to_piece(list(range(len(self._model))))
         self._ids: dict[str, int] = {piece: token for token, piece in enumerate(pieces)}
         self.markers = {name: self._ids[name] for name in _MARKERS if name in self._ids}
-        if lacking := [name for name in _SPACING.values() if name not in self._ids]:
-            raise ModelError(f"{path} has no piece {lacking[0]}; use the model's own tokenizer.")
-        spacing = {self._ids[name]: text.encode() for text, name in _SPACING.items()}
-        self._reserved = {token: pieces[token] for token in (*self.markers.values(), *spacing)}
-        self._bytes = [spacing.get(n) or self._spelling(n, piece) for n, piece in enumerate(pieces)]
+        if missing := [name for name in _WHITESPACE_PIECES.values() if name not in self._ids]:
+            raise ModelError(f"{path} has no piece {missing[0]}; use the model's own tokenizer.")
+        whitespace = {self._ids[name]: text.encode() for text, name in _WHITESPACE_PIECES.items()}
+        self._reserved = {token: pieces[token] for token in (*self.markers.values(), *whitespace)}
+        self._bytes = [
+            whitespace.get(n) or self._piece_bytes(n, piece) for n, piece in enumerate(pieces)
+        ]
 
     def encode(self, text: str) -> list[int]:
-        parts, ids = _SPACES.split(text), []
+        parts, ids = _WHITESPACE.split(text), []
         for number, part in enumerate(parts):
             if number % 2:
-                ids.append(self._ids[_SPACING[part]])
+                ids.append(self._ids[_WHITESPACE_PIECES[part]])
             else:
-                ids += self._words(part, first=number == 0, last=number == len(parts) - 1)
+                ids += self._encode_segment(part, first=number == 0, last=number == len(parts) - 1)
         return ids
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -60,22 +64,22 @@ class IceTokenizer(Tokenizer):
         from llguidance import LLTokenizer, TokenizerWrapper
 
         tokens = self._bytes + [b''] * (vocabulary - len(self._bytes))
-        return LLTokenizer(TokenizerWrapper(_Vocabulary(self, tokens, stop_id)))
+        return LLTokenizer(TokenizerWrapper(_GrammarTokenizer(self, tokens, stop_id)))
 
-    def _words(self, text: str, *, first: bool, last: bool) -> Iterator[int]:
-        """Text between white-space pieces, encoded as it would be beside them."""
+    def _encode_segment(self, text: str, *, first: bool, last: bool) -> Iterator[int]:
+        """Encode text between white-space pieces, as it would be encoded beside them."""
         ids = self._model.encode(_NEWLINE * (not first) + text + _NEWLINE * (not last))
         start = 0 if first else ids.index(self._ids[_NEWLINE]) + 1
         for token in ids[start : None if last else -1]:
-            if token in self._reserved:  # It was typed, so it is spelt out.
-                yield from map(self._letter, self._reserved[token])
+            if token in self._reserved:  # A special piece in user text stays text.
+                yield from map(self._character_id, self._reserved[token])
             else:
                 yield token
 
-    def _letter(self, letter: str) -> int:
-        return self._ids.get(letter) or int(self._model.piece_to_id(f'<0x{ord(letter):02X}>'))
+    def _character_id(self, character: str) -> int:
+        return self._ids.get(character) or int(self._model.piece_to_id(f'<0x{ord(character):02X}>'))
 
-    def _spelling(self, token: int, piece: str) -> bytes:
+    def _piece_bytes(self, token: int, piece: str) -> bytes:
         if self._model.is_byte(token):
             return bytes([int(piece[1:-1], 16)])
         if (
@@ -87,8 +91,8 @@ class IceTokenizer(Tokenizer):
         return piece.replace('\u2581', ' ').encode()
 
 
-class _Vocabulary:
-    """A tokenizer in the shape that llguidance wraps."""
+class _GrammarTokenizer:
+    """A tokenizer with the interface that llguidance's `TokenizerWrapper` takes."""
 
     bos_token_id = None
 

@@ -16,10 +16,10 @@ from rosbags.serde import SerdeError
 
 from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError
 from axvlm_ros.replay.bags import files
-from axvlm_ros.replay.bags.chunked import DAMAGE, ChunkedStorage
+from axvlm_ros.replay.bags.chunked import PARSE_ERRORS, ChunkedStorage
 from axvlm_ros.replay.bags.frame import BagFrame, ros_types
-from axvlm_ros.replay.bags.mcap_syntax import McapSyntax
-from axvlm_ros.replay.bags.ros1_syntax import Ros1Syntax
+from axvlm_ros.replay.bags.mcap_parser import McapParser
+from axvlm_ros.replay.bags.ros1_parser import Ros1Parser
 from axvlm_ros.replay.bags.sqlite import SqliteStorage
 from axvlm_ros.replay.bags.storage import Index, Storage, Stream
 
@@ -62,7 +62,7 @@ class Bag:
         return sorted(self._frames)
 
     @property
-    def has_lost_its_end(self) -> bool:
+    def is_truncated(self) -> bool:
         return any(after >= self.duration for after in self._losses)
 
     def message_type(self, topic: str) -> str:
@@ -106,19 +106,19 @@ class Bag:
                 data = bytes(ros_types().ros1_to_cdr(data, stream.message_type))
             elif data.startswith(files.ZSTD):
                 data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-        except (*DAMAGE, *_READ_ERRORS) as error:
+        except (*PARSE_ERRORS, *_READ_ERRORS) as error:
             return frame(b'', damage=str(error) or type(error).__name__)
         return frame(data)
 
     def _open(self, file: Path) -> Storage | None:
         """None for a file so short, or so damaged, that nothing of it can be read."""
-        plain = files.unzipped(file, self._scratch)
+        plain = files.decompressed(file, self._scratch)
         try:
             match files.magic_of(plain):
                 case files.MCAP:
-                    return ChunkedStorage(plain, McapSyntax())
+                    return ChunkedStorage(plain, McapParser())
                 case files.ROS1:
-                    return ChunkedStorage(plain, Ros1Syntax())
+                    return ChunkedStorage(plain, Ros1Parser())
                 case files.SQLITE:
                     return SqliteStorage(plain, self._scratch)
         except sqlite3.DatabaseError as error:
@@ -141,14 +141,14 @@ class Bag:
             )
         self.start_ns = min(starts)
         self.duration = self.seconds(max(s.index.end or 0 for s in readable))
-        self._note_losses(storages)
+        self._find_losses(storages)
 
         self._sources: list[tuple[Storage, Stream]] = []
         parts = defaultdict(list)
         for storage in readable:
-            for stream, runs in storage.index.frames.items():
-                rows = np.frombuffer(runs, np.int64).reshape(-1, 3).T
-                parts[stream.topic].append(np.insert(rows, 3, len(self._sources), axis=0))
+            for stream, triples in storage.index.frames.items():
+                columns = np.frombuffer(triples, np.int64).reshape(-1, 3).T
+                parts[stream.topic].append(np.insert(columns, 3, len(self._sources), axis=0))
                 self._sources.append((storage, stream))
             storage.index.frames.clear()
         self._frames: dict[str, NDArray[np.int64]] = {}
@@ -156,14 +156,14 @@ class Bag:
             table = np.hstack(tables)
             self._frames[topic] = table.take(np.argsort(table[0], kind='stable'), axis=1)
 
-    def _note_losses(self, storages: dict[Path, Storage | None]) -> None:
+    def _find_losses(self, storages: dict[Path, Storage | None]) -> None:
         self._losses: dict[float, str] = {}
-        """What went wrong, by the seconds of the last message before it."""
+        """Why data is missing, keyed by the time of the last message before the gap."""
         end = _BEFORE_ALL
         for file, storage in storages.items():
             index = storage.index if storage else Index()
             faults = dict.fromkeys(index.damaged_after, 'is damaged')
-            if not index.is_whole:
+            if not index.is_complete:
                 faults[index.end] = 'was never closed, or is cut short'
             for time_ns, fault in faults.items():
                 after = end if time_ns is None else self.seconds(time_ns)

@@ -1,7 +1,7 @@
-"""MCAP and ROS 1 files, which are both a run of compressed chunks, each followed by its index.
+"""MCAP and ROS 1 files, which are both a sequence of compressed chunks, each followed by its index.
 
 The libraries for these formats start from the summary at the file's end, which a power cut
-takes away. Walking forward from index to index needs no summary, and opens few chunks.
+takes away. Scanning forward from index to index needs no summary, and opens few chunks.
 """
 
 import bz2
@@ -22,7 +22,7 @@ from axvlm_ros.replay.bags.storage import Index, Stream, camera_stream
 logger = logging.getLogger(__name__)
 
 NO_CHUNK = -1
-DAMAGE = (ValueError, KeyError, OverflowError, EOFError, struct.error)
+PARSE_ERRORS = (ValueError, KeyError, OverflowError, EOFError, struct.error)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +50,10 @@ class Channel:
 
 @dataclass(frozen=True)
 class Messages:
-    """(time, offset) of messages on a channel: here, or with `in_last_chunk`, inside that."""
+    """The (time, offset) of messages on a channel. With `in_last_chunk`, offsets are into it."""
 
     channel: int
-    places: Iterable[tuple[int, int]]
+    entries: Iterable[tuple[int, int]]
     in_last_chunk: bool = False
 
 
@@ -64,8 +64,8 @@ class End:
 Record = Chunk | Schema | Channel | Messages | End
 
 
-class Syntax(Protocol):
-    """How one format spells its records."""
+class Parser(Protocol):
+    """Reads the records of one file format."""
 
     magic: bytes
 
@@ -76,7 +76,7 @@ class Syntax(Protocol):
         """The data of the message record that starts here."""
 
 
-def take(file: BinaryIO, count: int, size: int) -> bytes:
+def read_exactly(file: BinaryIO, count: int, size: int) -> bytes:
     """Read exactly `count` bytes; a damaged length is never allocated."""
     if not 0 <= count <= size - file.tell():
         raise EOFError('a record is cut short')
@@ -92,30 +92,30 @@ def skip_to(file: BinaryIO, position: int, size: int) -> None:
 class ChunkedStorage:
     """Addresses a message by its chunk's number and its offset in that chunk."""
 
-    def __init__(self, path: Path, syntax: Syntax) -> None:
+    def __init__(self, path: Path, parser: Parser) -> None:
         self.index = Index()
         self._path = path
         self._size = path.stat().st_size
-        self._syntax = syntax
+        self._parser = parser
         self._chunks: list[Chunk] = []
         self._unopened: list[int] = []
         self._schemas = {0: ''}
         self._channels: dict[int, Channel] = {}
         with path.open('rb') as file:
-            file.seek(len(syntax.magic))
-            self._walk(file)
+            file.seek(len(parser.magic))
+            self._scan(file)
 
     def read(self, block: int, offset: int) -> bytes:
         if block == NO_CHUNK:
             with self._path.open('rb') as file:
                 file.seek(offset)
-                return self._syntax.payload(file, self._size)
+                return self._parser.payload(file, self._size)
         data = self._unpack(block)
         chunk = io.BytesIO(data)
         chunk.seek(offset)
-        return self._syntax.payload(chunk, len(data))
+        return self._parser.payload(chunk, len(data))
 
-    def _walk(self, file: BinaryIO) -> None:
+    def _scan(self, file: BinaryIO) -> None:
         indexes: list[Messages] | None = None
         for record in self._records(file, self._size):
             if isinstance(record, Messages) and record.in_last_chunk:
@@ -128,10 +128,10 @@ class ChunkedStorage:
             if isinstance(record, Chunk):
                 self._chunks.append(record)
             elif isinstance(record, End):
-                self.index.is_whole = True
+                self.index.is_complete = True
                 return
             else:
-                self._note(record, NO_CHUNK)
+                self._index_record(record, NO_CHUNK)
         if indexes is not None:
             self._index_last_chunk([])  # The cut may have taken some of its indexes.
 
@@ -141,14 +141,14 @@ class ChunkedStorage:
             self._unopened.append(block)
         try:
             for record in indexes or self._chunk_records(block):
-                self._note(record, block)
-        except DAMAGE:
+                self._index_record(record, block)
+        except PARSE_ERRORS:
             self.index.damaged_after.append(self.index.end)
 
-    def _note(self, record: Record | None, block: int) -> None:
+    def _index_record(self, record: Record | None, block: int) -> None:
         if isinstance(record, Messages):
             stream = self._stream_of(record.channel)
-            for time, offset in record.places:
+            for time, offset in record.entries:
                 self.index.add(stream, time, block, offset)
         else:
             self._define(record)
@@ -172,7 +172,7 @@ class ChunkedStorage:
             try:
                 for record in self._chunk_records(self._unopened.pop()):
                     self._define(record)
-            except DAMAGE as error:
+            except PARSE_ERRORS as error:
                 logger.warning(
                     "'%s' is damaged (%s), so a topic may be missing.", self._path, error
                 )
@@ -185,8 +185,8 @@ class ChunkedStorage:
         """Records up to the first one that isn't whole."""
         while file.tell() < size:
             try:
-                record = self._syntax.record(file, size)
-            except DAMAGE:
+                record = self._parser.record(file, size)
+            except PARSE_ERRORS:
                 return
             yield record
 

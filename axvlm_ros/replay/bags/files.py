@@ -45,7 +45,7 @@ def storage_files(path: Path) -> list[Path]:
     return _listed_files(folder) or _found_files(folder)
 
 
-def unzipped(path: Path, scratch: Callable[[], Path]) -> Path:
+def decompressed(path: Path, scratch: Callable[[], Path]) -> Path:
     """A zstd-compressed file as a temporary plain one, as far as it is whole."""
     import zstandard
 

@@ -14,13 +14,13 @@ class SqliteStorage:
     """Addresses a message by its row; `scratch` names a new temporary file."""
 
     def __init__(self, path: Path, scratch: Callable[[], Path]) -> None:
-        whole_pages, is_cut = _measure(path)
+        whole_pages, is_cut = _check_size(path)
         log = Path(f'{path}-wal')
         has_log = log.is_file() and log.stat().st_size > 0
-        self.index = Index(is_whole=not is_cut and not has_log)
+        self.index = Index(is_complete=not is_cut and not has_log)
         # Left to itself, SQLite writes beside a database even to read it.
         self._uri = f'{path.resolve().as_uri()}?mode=ro&immutable=1'
-        if not self.index.is_whole:
+        if not self.index.is_complete:
             copy = shutil.copyfile(path, scratch())
             os.truncate(copy, whole_pages)
             if has_log:
@@ -48,16 +48,16 @@ class SqliteStorage:
         query = 'SELECT id, topic_id, timestamp FROM messages'
         try:
             for row, topic, time in (
-                database.execute(query) if self.index.is_whole else _whole_rows(database)
+                database.execute(query) if self.index.is_complete else _readable_rows(database)
             ):
                 if not isinstance(time, int):
                     raise sqlite3.DatabaseError('a row holds no time')
                 self.index.add(streams.get(topic), time, 0, row)
         except sqlite3.DatabaseError:
-            self.index.is_whole = False
+            self.index.is_complete = False
 
 
-def _whole_rows(database: sqlite3.Connection) -> Iterator[tuple[int, int, int]]:
+def _readable_rows(database: sqlite3.Connection) -> Iterator[tuple[int, int, int]]:
     """Rows one at a time with their data, which is the only proof that the data is there."""
     query = 'SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1'
     last = -1
@@ -66,7 +66,7 @@ def _whole_rows(database: sqlite3.Connection) -> Iterator[tuple[int, int, int]]:
         yield row[:3]
 
 
-def _measure(path: Path) -> tuple[int, bool]:
+def _check_size(path: Path) -> tuple[int, bool]:
     """The bytes in whole pages, and whether the header promises more."""
     with path.open('rb') as file:
         header = file.read(32)

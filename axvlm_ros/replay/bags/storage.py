@@ -32,11 +32,11 @@ class Index:
 
     start: int | None = None
     end: int | None = None
-    is_whole: bool = False
+    is_complete: bool = False
     damaged_after: list[int | None] = field(default_factory=list)
     """For each stretch that cannot be read, the latest time before it."""
     frames: dict[Stream, 'array[int]'] = field(default_factory=dict)
-    """Runs of (time, block, offset), where the storage gives the last two their meaning."""
+    """Flat (time, block, offset) triples. The last two are what `Storage.read` takes."""
 
     def add(self, stream: Stream | None, time: int, block: int, offset: int) -> None:
         self.start = time if self.start is None else min(self.start, time)

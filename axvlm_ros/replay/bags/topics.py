@@ -15,7 +15,7 @@ def choose_topic(bag: Bag, wanted: str | None = None) -> str:
     if not bag.topics:
         raise BadRequestError(f"'{bag.path}' has no sensor_msgs Image or CompressedImage messages.")
     topic = _named(bag, wanted) if wanted else _only_camera(bag)
-    if warning := _first_look(bag, topic)[1]:
+    if warning := _inspect_first_frame(bag, topic)[1]:
         logger.warning('%s: %s', topic, warning)
     return topic
 
@@ -30,7 +30,7 @@ def _named(bag: Bag, wanted: str) -> str:
     topic = find_topic(bag, wanted)
     if topic is None:
         raise BadRequestError(f"'{bag.path}' has no frames on {wanted}. {_listing(bag)}")
-    if _first_look(bag, topic)[0] is Kind.DEPTH:
+    if _inspect_first_frame(bag, topic)[0] is Kind.DEPTH:
         raise BadRequestError(
             f'{topic} is a depth topic, which a model cannot read. {_listing(bag)}'
         )
@@ -55,7 +55,7 @@ def _only_camera(bag: Bag) -> str:
 
 
 def _kinds(bag: Bag) -> dict[str, Kind]:
-    kinds = {topic: _first_look(bag, topic)[0] for topic in bag.topics}
+    kinds = {topic: _inspect_first_frame(bag, topic)[0] for topic in bag.topics}
     for topic, kind in kinds.items():
         # RealSense's recorder labels depth as mono16, so only the name tells.
         if kind is Kind.MONO and re.search(r'/(aligned_)?depth(_\d+|_to_\w+)?(/|$)', topic.lower()):
@@ -63,7 +63,7 @@ def _kinds(bag: Bag) -> dict[str, Kind]:
     return kinds
 
 
-def _first_look(bag: Bag, topic: str) -> tuple[Kind, str]:
+def _inspect_first_frame(bag: Bag, topic: str) -> tuple[Kind, str]:
     """The kind and caveat of the first sound frame; drivers may start with a few empty ones."""
     for number in range(min(5, len(bag.times(topic)))):
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from mcap.writer import Writer
 
 from axvlm_ros.replay.bags.frame import ros_types
-from axvlm_ros.replay.reports.files import LIBRARY, replacing
+from axvlm_ros.replay.reports.files import LIBRARY, atomic_write
 
 TOPIC = '/vlm/description'
 _STRING = 'std_msgs/msg/String'
@@ -16,7 +16,7 @@ _STRING = 'std_msgs/msg/String'
 @contextmanager
 def description_bag(path: Path) -> Iterator[Callable[[int, str], None]]:
     """Gives a function that records a text at a time in nanoseconds."""
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         writer = Writer(file)
         writer.start('ros2', LIBRARY)
         schema = writer.register_schema(_STRING, 'ros2msg', b'string data')

@@ -11,14 +11,14 @@ from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.bags.files import METADATA, is_bag
 
 LIBRARY = 'axvlm_ros descriptions 1'
-"""Stands in the header of every MCAP that we write."""
+"""The `library` field of every MCAP that we write, which tells it from a recording."""
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse an output that would replace an input, a recording or another output."""
     taken = [path.parent if path.name == METADATA else path for path in inputs if path]
     for output in filter(None, outputs):
-        with clear_write_errors(output):
+        with explain_write_errors(output):
             with suppress(FileNotFoundError):
                 if not stat.S_ISREG(output.stat().st_mode):
                     raise BadRequestError(f"'{output}' is not a plain file. Name a file to write.")
@@ -31,26 +31,26 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             if is_bag(output) and not _is_ours(output):
                 raise BadRequestError(f"'{output}' is a recording. Choose another path.")
             output.parent.mkdir(parents=True, exist_ok=True)
-            _partial(output).touch()
-            _partial(output).unlink()
+            _temporary(output).touch()
+            _temporary(output).unlink()
         taken.append(output)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once the block has ended well."""
-    partial = _partial(path)
+    temporary = _temporary(path)
     try:
-        with clear_write_errors(path):
-            with partial.open('wb') as file:
+        with explain_write_errors(path):
+            with temporary.open('wb') as file:
                 yield file
-            partial.replace(path.resolve())
+            temporary.replace(path.resolve())
     finally:
-        partial.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def clear_write_errors(path: Path) -> Iterator[None]:
+def explain_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -59,7 +59,7 @@ def clear_write_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _partial(path: Path) -> Path:
+def _temporary(path: Path) -> Path:
     return path.resolve().with_name(f'.{path.name}.{os.getpid()}.partial')
 
 

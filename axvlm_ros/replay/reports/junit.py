@@ -1,4 +1,4 @@
-"""JUnit XML, which every CI system can show: a suite a spec, a case a check."""
+"""JUnit XML, which every CI system can show: a suite for each spec, a case for each check."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from axvlm_ros.replay.outcomes import Outcome, Suite
-from axvlm_ros.replay.reports.files import replacing
+from axvlm_ros.replay.reports.files import atomic_write
 
 _NOT_XML = re.compile('[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]')
 
@@ -21,7 +21,7 @@ def write_junit(path: Path, suites: Sequence[Suite]) -> None:
             SubElement(element, 'system-err').text = '\n'.join(suite.warnings)
     indent(root)
     text = '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, 'unicode') + '\n'
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(_NOT_XML.sub('\ufffd', text).encode())
 
 

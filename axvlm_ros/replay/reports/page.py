@@ -12,14 +12,14 @@ from PIL import Image
 from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.errors import BadFrameError
-from axvlm_ros.replay.describing import Description, Drive
-from axvlm_ros.replay.expectations import Decision, probability_of
-from axvlm_ros.replay.looks import Look
+from axvlm_ros.replay.describing import Description, SampledBag
+from axvlm_ros.replay.executors import FrameTask
+from axvlm_ros.replay.expectations import ExpectedChoice, probability_of
 from axvlm_ros.replay.outcomes import Outcome, Sample, Suite
-from axvlm_ros.replay.reports.files import replacing
+from axvlm_ros.replay.reports.files import atomic_write
 
 THUMBNAIL_SIZE = (320, 240)
-CARDS_A_CHECK = 12
+CARDS_PER_CHECK = 12
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class Section:
     left_out: int = 0
 
 
-def thumbnail(look: Look) -> bytes:
+def thumbnail(task: FrameTask) -> bytes:
     """A JPEG of the frame as the model saw it; empty if it cannot be decoded."""
     try:
-        [rgb] = look.scene().pictures()
+        [rgb] = task.scene().pictures()
     except BadFrameError:
         return b''
     image, file = Image.fromarray(rgb), io.BytesIO()
@@ -70,26 +70,26 @@ class ReplayPage:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._samples: dict[Drive, list[Sample]] = {}
+        self._samples: dict[SampledBag, list[Sample]] = {}
 
     def add(self, description: Description) -> None:
-        look, answer = description.look, description.answer
-        sample = Sample(look.frame.seconds, answer, answer.error, thumbnail(look))
-        self._samples.setdefault(description.drive, []).append(sample)
+        task, answer = description.task, description.answer
+        sample = Sample(task.frame.seconds, answer, answer.error, thumbnail(task))
+        self._samples.setdefault(description.sampled, []).append(sample)
 
     def write(self, path: Path) -> None:
-        sections = [self._section(drive, samples) for drive, samples in self._samples.items()]
-        sections.sort(key=lambda section: not section.samples[0].fault)
+        sections = [self._section(sampled, samples) for sampled, samples in self._samples.items()]
+        sections.sort(key=lambda section: not section.samples[0].mismatch)
         count = sum(len(section.samples) for section in sections)
         headline = f'{_counted(count, "frame")} from {_counted(len(sections), "bag")}'
-        warnings = [warning for drive in self._samples for warning in drive.bag.warnings]
+        warnings = [warning for sampled in self._samples for warning in sampled.bag.warnings]
         _write(path, headline, self._settings.model, sections, warnings)
 
-    def _section(self, drive: Drive, samples: list[Sample]) -> Section:
-        facts = {'Question': samples[0].answer.question, 'Topic': drive.view.topic}
-        plot = _plot(samples, Decision('yes', self._settings.min_confidence))
-        failures_first = sorted(samples, key=lambda sample: not sample.fault)
-        return Section(str(drive.bag.path), '', facts, failures_first, plot)
+    def _section(self, sampled: SampledBag, samples: list[Sample]) -> Section:
+        facts = {'Question': samples[0].answer.question, 'Topic': sampled.binding.topic}
+        plot = _plot(samples, ExpectedChoice('yes', self._settings.min_confidence))
+        failures_first = sorted(samples, key=lambda sample: not sample.mismatch)
+        return Section(str(sampled.bag.path), '', facts, failures_first, plot)
 
 
 def _counted(count: int, noun: str) -> str:
@@ -110,38 +110,42 @@ def _write(
     pieces = templates.get_template('page.html').generate(
         headline=headline, model=without_secrets(model), sections=sections, warnings=warnings
     )
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.writelines(piece.encode(errors='replace') for piece in pieces)
 
 
-def _plot(samples: Sequence[Sample], decision: Decision) -> Plot | None:
+def _plot(samples: Sequence[Sample], decision: ExpectedChoice) -> Plot | None:
     """None where there is no span, or no probability, to draw."""
     first, length = samples[0].seconds, samples[-1].seconds - samples[0].seconds
-    odds = [probability_of(decision.choice, sample.answer) for sample in samples]
-    if not length or all(probability is None for probability in odds):
+    probabilities = [probability_of(decision.choice, sample.answer) for sample in samples]
+    if not length or all(probability is None for probability in probabilities):
         return None
-    points = [((s.seconds - first) / length, p, s) for s, p in zip(samples, odds, strict=True)]
+    points = [
+        ((s.seconds - first) / length, p, s) for s, p in zip(samples, probabilities, strict=True)
+    ]
     ticks = [(x, f'{round(s.seconds, 2):g} s') for x, _, s in points[:: -(-len(points) // 8)]]
     return Plot(decision.choice, decision.min_confidence, points, ticks)
 
 
 def _section(suite: Suite, outcome: Outcome) -> Section:
     check, samples = outcome.check, outcome.samples
-    shown = _spread(outcome.faulty, CARDS_A_CHECK)
-    shown += _spread([s for s in samples if not s.fault], CARDS_A_CHECK - len(shown))
+    shown = _evenly_spaced(outcome.failures, CARDS_PER_CHECK)
+    shown += _evenly_spaced([s for s in samples if not s.mismatch], CARDS_PER_CHECK - len(shown))
     shown.sort(key=lambda sample: sample.seconds)
     facts = {
         'Question': check.query.question,
         'Expected': str(check.expectation),
-        'Result': outcome.tally,
-        'Source': f'{check.place} · {suite.spec.bag.name} · {outcome.topic}',
+        'Result': outcome.summary,
+        'Source': f'{check.location} · {suite.spec.bag.name} · {outcome.topic}',
     }
-    drawn = _plot(samples, check.expectation) if isinstance(check.expectation, Decision) else None
+    drawn = (
+        _plot(samples, check.expectation) if isinstance(check.expectation, ExpectedChoice) else None
+    )
     verdict = 'passed' if outcome.passed else 'failed'
     return Section(check.name, verdict, facts, shown, drawn, len(samples) - len(shown))
 
 
-def _spread(samples: Sequence[Sample], most: int) -> list[Sample]:
+def _evenly_spaced(samples: Sequence[Sample], most: int) -> list[Sample]:
     """At most that many, evenly apart."""
     count = min(most, len(samples))
     return [samples[number * len(samples) // count] for number in range(count)]

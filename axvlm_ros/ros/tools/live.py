@@ -11,8 +11,8 @@ from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer, Stamp
 from axvlm_ros.errors import BadFrameError, DeadlineError, Status
 from axvlm_ros.replay.bags.storage import COMPRESSED_IMAGE
-from axvlm_ros.replay.looks import Look
-from axvlm_ros.replay.views import View
+from axvlm_ros.replay.bindings import CameraBinding
+from axvlm_ros.replay.executors import FrameTask
 from axvlm_ros.ros.tools.client import Client, connect
 from axvlm_ros.ros.tools.player import MESSAGE_TYPES
 from axvlm_ros.ros.tools.processes import isolate, running_node
@@ -22,42 +22,42 @@ _TRIES = 40
 
 
 def answer_live(
-    views: Collection[View], looks: Iterable[Look], settings: Settings
+    bindings: Collection[CameraBinding], tasks: Iterable[FrameTask], settings: Settings
 ) -> Generator[list[Answer], None, None]:
-    """Start a node of our own, on this host only, with a camera for each of `views`."""
-    names = {view: f'bag{number}' for number, view in enumerate(views)}
+    """Start a node of our own, on this host only, with a camera for each of `bindings`."""
+    names = {binding: f'bag{number}' for number, binding in enumerate(bindings)}
     if not names:
         return
     isolate()
     with running_node(_parameters(settings, names)) as node, connect(check=node.check) as client:
-        cameras = {view: _Camera(client, name, view) for view, name in names.items()}
+        cameras = {binding: _Camera(client, name, binding) for binding, name in names.items()}
         client.wait_until_ready()
-        for look in looks:
-            yield cameras[look.view].answers(look)
+        for task in tasks:
+            yield cameras[task.binding].answers(task)
 
 
 class _Camera:
     """Each frame gets a stamp of its own, which proves that an answer is about that frame."""
 
-    def __init__(self, client: Client, name: str, view: View) -> None:
+    def __init__(self, client: Client, name: str, binding: CameraBinding) -> None:
         self._client = client
         self._name = name
-        self._type = MESSAGE_TYPES[view.message_type]
-        self._publisher = client.node.create_publisher(self._type, _topic(name, view), 1)
+        self._type = MESSAGE_TYPES[binding.message_type]
+        self._publisher = client.node.create_publisher(self._type, _topic(name, binding), 1)
         self._count = 0
 
-    def answers(self, look: Look) -> list[Answer]:
+    def answers(self, task: FrameTask) -> list[Answer]:
         try:
-            scene = look.scene()
+            scene = task.scene()
         except BadFrameError as error:
-            return look.refused(error)
+            return task.failed(error)
         self._count += 1
-        message = deserialize_message(look.frame.cdr, self._type)
+        message = deserialize_message(task.frame.cdr, self._type)
         message.header.stamp.sec, message.header.stamp.nanosec = self._count, 0
         self._send(message)
         return [
             replace(self._ask(query, message), header=scene.header, camera=scene.camera)
-            for query in look.queries
+            for query in task.queries
         ]
 
     def _send(self, message: Any) -> None:
@@ -85,16 +85,19 @@ class _Camera:
         )
 
 
-def _topic(name: str, view: View) -> str:
-    return f'/{name}/image' + '/compressed' * (view.message_type == COMPRESSED_IMAGE)
+def _topic(name: str, binding: CameraBinding) -> str:
+    return f'/{name}/image' + '/compressed' * (binding.message_type == COMPRESSED_IMAGE)
 
 
-def _parameters(settings: Settings, names: dict[View, str]) -> dict[str, Any]:
+def _parameters(settings: Settings, names: dict[CameraBinding, str]) -> dict[str, Any]:
     """The user's parameters, less whatever would run on a clock or depend on this host's speed."""
     given = {name: value for name, (_, value) in settings.table().items()}
     values = {name: v for name, v in given.items() if not name.startswith(('camera.', 'watch.'))}
     values |= {'cameras': list(names.values()), 'watches': [], 'caption_period': 0.0}
     values |= {'autostart': True, 'max_frame_age': 24 * _HOUR, 'timeout': _HOUR}
-    for view, name in names.items():
-        values |= {f'camera.{name}.topic': _topic(name, view), f'camera.{name}.rotate': view.rotate}
+    for binding, name in names.items():
+        values |= {
+            f'camera.{name}.topic': _topic(name, binding),
+            f'camera.{name}.rotate': binding.rotate,
+        }
     return values

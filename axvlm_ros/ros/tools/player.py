@@ -17,7 +17,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.bags.storage import COMPRESSED_IMAGE, IMAGE
-from axvlm_ros.replay.footage import Footage, Shot
+from axvlm_ros.replay.sources import FrameSource, TimedFrame
 
 logger = logging.getLogger(__name__)
 
@@ -27,13 +27,13 @@ DISCOVERY_TIME = 2.0
 LOOP_PAUSE = 0.2
 
 
-def play(footage: Footage, *, rate: float, clock: bool, loop: bool, wait: bool) -> None:
+def play(source: FrameSource, *, rate: float, clock: bool, loop: bool, wait: bool) -> None:
     """Publish to the end, or for ever with `loop`. With `wait`, start at the first subscriber."""
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = rclpy.create_node('axvlm_player', start_parameter_services=False)
         try:
-            _Player(node, footage, rate=rate, clock=clock).play(loop=loop, wait=wait)
+            _Player(node, source, rate=rate, clock=clock).play(loop=loop, wait=wait)
         except InvalidTopicNameException as error:
             raise BadRequestError(f'{error}\nChoose another with --topic.') from error
         finally:
@@ -45,16 +45,16 @@ def play(footage: Footage, *, rate: float, clock: bool, loop: bool, wait: bool) 
 class _Player:
     """Publishes reliably: on default Fast DDS, best effort loses most large frames."""
 
-    def __init__(self, node: Node, footage: Footage, *, rate: float, clock: bool) -> None:
+    def __init__(self, node: Node, source: FrameSource, *, rate: float, clock: bool) -> None:
         self._node = node
-        self._footage = footage
+        self._source = source
         self._rate = rate
         self._publishers = {
             topic: node.create_publisher(MESSAGE_TYPES[name], topic, 5)
-            for topic, name in footage.message_types.items()
+            for topic, name in source.message_types.items()
         }
         self._clock = node.create_publisher(Clock, '/clock', 1) if clock else None
-        self._start_ns = time.time_ns() if footage.start_ns is None else footage.start_ns
+        self._start_ns = time.time_ns() if source.start_ns is None else source.start_ns
 
     def play(self, *, loop: bool, wait: bool) -> None:
         logger.info('Publishing %s', ', '.join(p.topic_name for p in self._publishers.values()))
@@ -66,37 +66,37 @@ class _Player:
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=5))
 
-    def _await_subscriber(self, patience: float) -> None:
-        deadline = time.monotonic() + patience
+    def _await_subscriber(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
         while time.monotonic() < deadline:
             if any(publisher.get_subscription_count() for publisher in self._publishers.values()):
                 return
-            self._tell_time(0)
+            self._publish_clock(0)
             time.sleep(TICK)
 
     def _play_once(self) -> None:
         began = time.monotonic()
-        for shot in self._footage.shots():
-            while (now := (time.monotonic() - began) * self._rate) < shot.seconds:
-                self._tell_time(now)
-                time.sleep(min(TICK, (shot.seconds - now) / self._rate))
-            self._tell_time(shot.seconds)
-            self._publishers[shot.topic].publish(self._message(shot))
+        for frame in self._source.frames():
+            while (now := (time.monotonic() - began) * self._rate) < frame.seconds:
+                self._publish_clock(now)
+                time.sleep(min(TICK, (frame.seconds - now) / self._rate))
+            self._publish_clock(frame.seconds)
+            self._publishers[frame.topic].publish(self._message(frame))
 
-    def _tell_time(self, seconds: float) -> None:
+    def _publish_clock(self, seconds: float) -> None:
         if self._clock:
             self._clock.publish(Clock(clock=self._stamp(seconds)))
 
     def _stamp(self, seconds: float) -> Any:
         return Time(nanoseconds=self._start_ns + round(seconds * 1e9)).to_msg()
 
-    def _message(self, shot: Shot) -> Any:
-        if isinstance(shot.content, bytes):
-            return shot.content
-        height, width, _ = shot.content.shape
+    def _message(self, frame: TimedFrame) -> Any:
+        if isinstance(frame.content, bytes):
+            return frame.content
+        height, width, _ = frame.content.shape
         message = Image(height=height, width=width, encoding='rgb8', step=3 * width)
-        message.data = array.array('B', shot.content.tobytes())
+        message.data = array.array('B', frame.content.tobytes())
         message.header.frame_id = 'camera'
         now = self._node.get_clock().now().to_msg()
-        message.header.stamp = self._stamp(shot.seconds) if self._clock else now
+        message.header.stamp = self._stamp(frame.seconds) if self._clock else now
         return message

@@ -15,7 +15,7 @@ from test.simulator.npu import PROVIDERS, assert_close
 pytest_plugins = ['test.simulator.fixtures']
 
 IDS = np.random.default_rng(0).integers(11, 490, 1023).tolist()
-SMALL = {'chunk': 32, 'decode': (95,), 'ladder': (0, 32)}
+SMALL = {'chunk': 32, 'decode': (95,), 'prefill': (0, 32)}
 
 
 @pytest.fixture(scope='module')
@@ -29,28 +29,28 @@ def feed(vlm, start, end, outputs=None, ids=IDS, cancel=None):
     return vlm.decoder.feed(chunk, cancel or Cancel())
 
 
-def passes(npu):
-    """The shape group of each trip through the three layers since the last call."""
+def groups_run(npu):
+    """The shape group of each forward pass (three layers) since the last call."""
     groups = [group for operation, group in npu.runs if operation == 'layer'][::3]
     npu.runs.clear()
     return groups
 
 
 @pytest.mark.parametrize('in_place', [False, True], ids=['appended', 'in_place'])
-@pytest.mark.parametrize('ladder', [(0,), (0, 320)], ids=['as_published', 'two_groups'])
-def test_logits_match_around_the_chunks_edges(npu, tiny_minicpm, expected, ladder, in_place):
-    with axvlm_ros.load(tiny_minicpm.package(ladder=ladder, in_place=in_place)) as vlm:
-        two_chunks = [1, 2] if 320 in ladder else [1] + [0] * 320
+@pytest.mark.parametrize('prefill', [(0,), (0, 320)], ids=['as_published', 'two_groups'])
+def test_logits_match_around_the_chunks_edges(npu, tiny_minicpm, expected, prefill, in_place):
+    with axvlm_ros.load(tiny_minicpm.package(prefill=prefill, in_place=in_place)) as vlm:
+        two_chunks = [1, 2] if 320 in prefill else [1] + [0] * 320
         for length, groups in {319: [1], 320: [1], 321: [1, 0], 640: two_chunks}.items():
-            passes(npu)
+            groups_run(npu)
             assert_close(feed(vlm, 0, length), expected[length - 1])
-            assert passes(npu) == groups
+            assert groups_run(npu) == groups
             assert_close(feed(vlm, length, length + 1), expected[length])
 
 
 @pytest.mark.parametrize('in_place', [False, True], ids=['appended', 'in_place'])
-def test_the_cache_fills_to_its_last_row_and_no_further(npu, tiny_minicpm, expected, in_place):
-    with axvlm_ros.load(tiny_minicpm.package(ladder=(0, 320, 640), in_place=in_place)) as vlm:
+def test_the_cache_fills_to_its_last_token_and_no_further(npu, tiny_minicpm, expected, in_place):
+    with axvlm_ros.load(tiny_minicpm.package(prefill=(0, 320, 640), in_place=in_place)) as vlm:
         assert_close(feed(vlm, 0, 1023, outputs=[1021, 1022]), expected[1021:])
         with pytest.raises(BadRequestError, match='1024 tokens exceed the 1023'):
             feed(vlm, 1023, 1024, ids=[*IDS, 5])
@@ -59,7 +59,7 @@ def test_the_cache_fills_to_its_last_row_and_no_further(npu, tiny_minicpm, expec
 @pytest.mark.parametrize(
     ('in_place', 'column'), [(False, 'the last column'), (True, 'the column of its position')]
 )
-def test_the_mask_convention_is_found_and_logged(npu, tiny_minicpm, caplog, in_place, column):
+def test_the_mask_layout_is_found_and_logged(npu, tiny_minicpm, caplog, in_place, column):
     caplog.set_level(logging.INFO, 'axvlm_ros')
     with axvlm_ros.load(tiny_minicpm.package(**SMALL, in_place=in_place)) as vlm:
         assert vlm.facts['decode mask'].startswith(f'the new token is {column} (error ')
@@ -68,10 +68,10 @@ def test_the_mask_convention_is_found_and_logged(npu, tiny_minicpm, caplog, in_p
 
 @pytest.mark.parametrize('mode', ['device', 'host'])
 @pytest.mark.parametrize('provider', PROVIDERS)
-def test_prefill_continues_from_any_row_of_a_ladder_with_gaps(
+def test_prefill_continues_from_any_length_between_its_shape_groups(
     npu, tiny_minicpm, expected, provider, mode
 ):
-    package = tiny_minicpm.package(chunk=32, decode=(255, 63, 127), ladder=(0, 64, 100))
+    package = tiny_minicpm.package(chunk=32, decode=(255, 63, 127), prefill=(0, 64, 100))
     with axvlm_ros.load(package, npu_provider=provider, npu_kv_cache=mode) as vlm:
         assert vlm.decoder.capacity == 255
         for start, end, groups in [
@@ -81,40 +81,40 @@ def test_prefill_continues_from_any_row_of_a_ladder_with_gaps(
             (63, 64, [2]),
             (64, 134, [4, 5, 5, 0, 0]),
         ]:
-            feed(vlm, start, min(start + 20, end), ids=IDS[::-1])  # Rows to be overwritten.
-            passes(npu)
+            feed(vlm, start, min(start + 20, end), ids=IDS[::-1])  # Tokens to be overwritten.
+            groups_run(npu)
             assert_close(feed(vlm, start, end, outputs=range(end - start)), expected[start:end])
-            assert passes(npu) == groups
+            assert groups_run(npu) == groups
 
 
-@pytest.mark.parametrize('ladder', [(0,), (0, 320)])
+@pytest.mark.parametrize('prefill', [(0,), (0, 320)])
 @pytest.mark.parametrize('in_place', [False, True], ids=['appended', 'in_place'])
-def test_a_few_packed_rows_decode_only_where_positions_are_not_rows(
-    npu, tiny_minicpm, in_place, ladder
+def test_a_few_packed_tokens_are_decoded_only_with_the_appended_mask(
+    npu, tiny_minicpm, in_place, prefill
 ):
-    trunk, branches = IDS[:3], [IDS[3:4], IDS[4:8]]
+    prefix, branches = IDS[:3], [IDS[3:4], IDS[4:8]]
     ids, positions = IDS[:8], np.array([[0, 1, 2, 3, 3, 4, 5, 6]])
     visible = np.tri(8, dtype=bool)
     visible[4:, 3] = False
-    with axvlm_ros.load(tiny_minicpm.package(ladder=ladder, in_place=in_place)) as vlm:
+    with axvlm_ros.load(tiny_minicpm.package(prefill=prefill, in_place=in_place)) as vlm:
         feed(vlm, 0, 3)
-        passes(npu)
+        groups_run(npu)
         kept = vlm.decoder.worth_keeping(3, 8)
-        rows = vlm.decoder.embed(ids[kept:]), positions[:, kept:]
-        chunk = Chunk(kept, *rows, [3 - kept, 7 - kept], visible[kept:, kept:])
+        inputs = vlm.decoder.embed(ids[kept:]), positions[:, kept:]
+        chunk = Chunk(kept, *inputs, [3 - kept, 7 - kept], visible[kept:, kept:])
         logits = vlm.decoder.feed(chunk, Cancel())
-    assert_close(logits, [tiny_minicpm.reference.logits([], trunk + b)[-1] for b in branches])
-    assert (0 in passes(npu)) != in_place
+    assert_close(logits, [tiny_minicpm.reference.logits([], prefix + b)[-1] for b in branches])
+    assert (0 in groups_run(npu)) != in_place
 
 
 def test_a_build_with_no_prefill_decodes_the_prompt(npu, tiny_minicpm, expected):
-    with axvlm_ros.load(tiny_minicpm.package(decode=(63,), ladder=())) as vlm:
+    with axvlm_ros.load(tiny_minicpm.package(decode=(63,), prefill=())) as vlm:
         assert vlm.facts['KV cache'] == 'device'
         assert_close(feed(vlm, 0, 20), expected[19])
 
 
 @pytest.mark.parametrize(
-    ('ladder', 'cached', 'total', 'kept'),
+    ('prefill', 'cached', 'total', 'kept'),
     [
         ((0,), 75, 100, 0),
         ((0,), 95, 100, 95),
@@ -122,8 +122,10 @@ def test_a_build_with_no_prefill_decodes_the_prompt(npu, tiny_minicpm, expected)
         ((0, 320), 330, 500, 320),
     ],
 )
-def test_a_prefix_is_kept_only_where_that_is_faster(npu, tiny_minicpm, ladder, cached, total, kept):
-    with axvlm_ros.load(tiny_minicpm.package(ladder=ladder)) as vlm:
+def test_a_prefix_is_kept_only_where_that_is_faster(
+    npu, tiny_minicpm, prefill, cached, total, kept
+):
+    with axvlm_ros.load(tiny_minicpm.package(prefill=prefill)) as vlm:
         assert vlm.decoder.worth_keeping(cached, total) == kept
 
 
@@ -143,24 +145,24 @@ def test_cancel_stops_between_layers_and_keeps_the_prefix(npu, tiny_minicpm, exp
 @pytest.mark.parametrize('mode', ['device', 'host'])
 def test_nan_from_one_request_does_not_reach_the_next(npu, tiny_minicpm, expected, mode):
     with axvlm_ros.load(tiny_minicpm.package(**SMALL), npu_kv_cache=mode) as vlm:
-        poison = Chunk(0, np.full((30, 256), np.nan, np.float32), np.arange(30)[None], [29])
-        assert np.isnan(vlm.decoder.feed(poison, Cancel())).all()
+        nans = Chunk(0, np.full((30, 256), np.nan, np.float32), np.arange(30)[None], [29])
+        assert np.isnan(vlm.decoder.feed(nans, Cancel())).all()
         feed(vlm, 0, 5)
         assert_close(feed(vlm, 5, 6), expected[5])
 
 
-def test_a_two_way_span_across_chunks_is_refused(npu, tiny_minicpm):
+def test_bidirectional_attention_across_chunks_is_refused(npu, tiny_minicpm):
     with axvlm_ros.load(tiny_minicpm.package(**SMALL)) as vlm:
-        rows = vlm.decoder.embed(IDS[:40]), np.arange(40)[None]
+        inputs = vlm.decoder.embed(IDS[:40]), np.arange(40)[None]
         with pytest.raises(ModelError, match='beyond its chunk'):
-            vlm.decoder.feed(Chunk(0, *rows, [39], np.ones((40, 40), bool)), Cancel())
+            vlm.decoder.feed(Chunk(0, *inputs, [39], np.ones((40, 40), bool)), Cancel())
 
 
 @pytest.mark.parametrize('mode', ['device', 'host'])
 @pytest.mark.parametrize(
     ('provider', 'call'), [('board', 'AX_ENGINE_RunGroupIOSync'), ('card', 'axclrtEngineExecute')]
 )
-def test_a_failed_run_spoils_only_its_own_request(npu, tiny_minicpm, provider, call, mode):
+def test_a_failed_run_fails_only_its_own_request(npu, tiny_minicpm, provider, call, mode):
     package = tiny_minicpm.package(**SMALL)
     with axvlm_ros.load(package, npu_provider=provider, npu_kv_cache=mode) as vlm:
         text = vlm.ask(None, 'What?', max_tokens=8).text

@@ -1,4 +1,4 @@
-"""Nothing stays on the NPU, however a model's life ends. The `npu` fixture checks for leaks."""
+"""NPU memory is freed however a model or process ends. The `npu` fixture checks for leaks."""
 
 import gc
 import logging
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import axvlm_ros
-from axvlm_ros.backends.axera.board import BoardPorts
+from axvlm_ros.backends.axera.board import BoardIo
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import CanceledError, ModelError
 from test.backends.axera import programs
@@ -19,10 +19,10 @@ from test.simulator.npu import CLEAN, PROVIDERS, environment, read_report
 pytest_plugins = ['test.simulator.fixtures']
 pytestmark = pytest.mark.filterwarnings('error::pytest.PytestUnraisableExceptionWarning')
 
-SMALL = {'chunk': 32, 'decode': (95,), 'ladder': (0, 32)}
+SMALL = {'chunk': 32, 'decode': (95,), 'prefill': (0, 32)}
 
 
-def heed_signals():
+def reset_signals():
     """A shell's background job starts with SIGINT ignored, and one under nohup with SIGHUP."""
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
@@ -39,7 +39,7 @@ def start(tiny_minicpm, tmp_path, request):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=heed_signals,
+            preexec_fn=reset_signals,
         )
         request.addfinalizer(process.kill)
         return process
@@ -103,7 +103,7 @@ def test_a_load_reports_progress_and_can_be_canceled(npu, tiny_minicpm, caplog, 
 
 
 @pytest.mark.parametrize('provider', PROVIDERS)
-def test_a_model_left_open_is_freed_at_exit_in_silence(start, tmp_path, provider):
+def test_a_model_left_open_is_freed_silently_at_exit(start, tmp_path, provider):
     process = start(provider, programs.exit_without_closing)
     assert (*process.communicate(timeout=120), process.returncode) == ('', '', 0)
     assert read_report(tmp_path / 'report').leaks == CLEAN
@@ -146,8 +146,8 @@ def test_ctrl_c_waits_until_a_graph_is_loaded_or_all_are_freed(
         signal.raise_signal(signal.SIGINT)
         original(*arguments)
 
-    original = getattr(BoardPorts, step)
-    monkeypatch.setattr(BoardPorts, step, interrupted)
+    original = getattr(BoardIo, step)
+    monkeypatch.setattr(BoardIo, step, interrupted)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         axvlm_ros.load(tiny_minicpm.package(**SMALL), npu_provider='board').close()

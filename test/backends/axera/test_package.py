@@ -1,4 +1,4 @@
-"""What is wrong with a package is named, with as little loaded as can be."""
+"""A package's fault is named after as few graphs as possible have been loaded."""
 
 import os
 import pickle
@@ -32,7 +32,7 @@ def package(tiny_minicpm, tmp_path):
 
 
 @pytest.fixture
-def refused(npu, package):
+def assert_refused(npu, package):
     def check(message, loads=0, **options):
         with pytest.raises(ModelError, match=message):
             axvlm_ros.load(package, **options)
@@ -42,14 +42,14 @@ def refused(npu, package):
 
 
 @pytest.mark.parametrize('index', [0, 1, 2])
-def test_a_missing_layer_is_named(package, refused, index):
+def test_a_missing_layer_is_named(package, assert_refused, index):
     (package / LAYER.format(index)).unlink()
-    refused(f'lacks layer {index} of 3')
+    assert_refused(f'lacks layer {index} of 3')
 
 
-def test_without_a_config_the_family_knows_how_many_layers_it_has(package, refused):
+def test_without_a_config_the_family_knows_how_many_layers_it_has(package, assert_refused):
     (package / 'minicpmv4_tokenizer/config.json').unlink()
-    refused(r'lacks layer 3, 4, .* 31 of 32')
+    assert_refused(r'lacks layer 3, 4, .* 31 of 32')
 
 
 @pytest.mark.parametrize(
@@ -60,49 +60,49 @@ def test_without_a_config_the_family_knows_how_many_layers_it_has(package, refus
         ('embed_tokens.pth', 'has no embedding table'),
     ],
 )
-def test_a_missing_part_is_named(package, refused, name, message):
+def test_a_missing_part_is_named(package, assert_refused, name, message):
     (package / name).unlink()
-    refused(message)
+    assert_refused(message)
 
 
-def test_a_package_with_no_layers_is_refused(package, refused):
+def test_a_package_with_no_layers_is_refused(package, assert_refused):
     shutil.rmtree(package / 'minicpm-v-4_axmodel')
-    refused('has no layers for the AX650')
+    assert_refused('has no layers for the AX650')
 
 
-def test_two_builds_are_not_mixed(package, refused):
+def test_two_builds_are_not_mixed(package, assert_refused):
     shutil.copytree(package / 'minicpm-v-4_axmodel', package / 'int4')
-    refused(r'several builds \(int4/llama_p320_\*, minicpm')
+    assert_refused(r'several builds \(int4/llama_p320_\*, minicpm')
 
 
 @pytest.mark.parametrize('name', [*FILES, 'minicpmv4_tokenizer/tokenizer.json'])
-def test_an_lfs_pointer_is_named(package, refused, name):
+def test_an_lfs_pointer_is_named(package, assert_refused, name):
     (package / name).write_text('version https://git-lfs.github.com/spec/v1\noid sha256:0\n')
-    refused(f'{name} is a Git LFS pointer')
+    assert_refused(f'{name} is a Git LFS pointer')
 
 
-@pytest.mark.parametrize(('share', 'fault'), [(0, 'empty'), (0.99, 'cut short')])
+@pytest.mark.parametrize(('fraction', 'fault'), [(0, 'empty'), (0.99, 'cut short')])
 @pytest.mark.parametrize('name', FILES)
-def test_a_cut_file_is_named(package, refused, name, share, fault):
+def test_a_truncated_file_is_named(package, assert_refused, name, fraction, fault):
     data = (package / name).read_bytes()
-    (package / name).write_bytes(data[: int(len(data) * share)])
-    refused(f'{name} is {fault}')
+    (package / name).write_bytes(data[: int(len(data) * fraction)])
+    assert_refused(f'{name} is {fault}')
 
 
 @pytest.mark.parametrize('data', [b'AXERA', b'\x08\x01\x3f\xff', b'\x08\x01\x3a' + b'\xff' * 12])
-def test_an_axmodel_in_an_unknown_format_is_left_to_the_driver(package, refused, data):
+def test_an_axmodel_in_an_unknown_format_is_left_to_the_driver(package, assert_refused, data):
     (package / LAYER.format(0)).write_bytes(data)
     check_package_file(package / LAYER.format(0))
-    refused(r'The NPU cannot load .*l0_together')
+    assert_refused(r'The NPU cannot load .*l0_together')
 
 
-def test_a_table_of_another_width_is_named_after_one_layer(package, refused):
+def test_an_embedding_table_of_another_size_is_named_after_one_layer(package, assert_refused):
     torch.save(torch.nn.Embedding(496, 128), package / 'embed_tokens.pth')
-    refused('has 63,488 values, but the graphs need 496 rows of 256', loads=2)
+    assert_refused('has 63,488 values, but the graphs need 496 rows of 256', loads=2)
 
 
 @pytest.mark.parametrize(
-    ('name', 'takes', 'gives', 'message', 'loads'),
+    ('name', 'input_shape', 'output_shapes', 'message', 'loads'),
     [
         (POST, (1, 1, 128), {'output': (1, 1, 496)}, 'but the layers are 256 wide', 2),
         (POST, (1, 1, 256), {'indices': (1, 1)}, 'without --post_topk', 2),
@@ -112,27 +112,29 @@ def test_a_table_of_another_width_is_named_after_one_layer(package, refused):
         ('resampler.axmodel', (1, 1024, 32), {'output': (1, 64, 128)}, 'are 256 wide', 4),
     ],
 )
-def test_a_graph_that_does_not_fit_is_named(package, refused, name, takes, gives, message, loads):
-    outputs = {output: (bfloat16, shape) for output, shape in gives.items()}
-    write_axmodel(package / name, [({'input': (bfloat16, takes)}, outputs)], {})
-    refused(f'{name} .*{message}', loads)
+def test_a_graph_that_does_not_fit_is_named(
+    package, assert_refused, name, input_shape, output_shapes, message, loads
+):
+    outputs = {output: (bfloat16, shape) for output, shape in output_shapes.items()}
+    write_axmodel(package / name, [({'input': (bfloat16, input_shape)}, outputs)], {})
+    assert_refused(f'{name} .*{message}', loads)
 
 
-def test_a_layer_from_another_build_is_named(package, refused):
+def test_a_layer_from_another_build_is_named(package, assert_refused):
     write_axmodel(package / LAYER.format(1), layer_groups(256, 64, 320, [511], [0]), {})
-    refused(r'l1_together\.axmodel has other shapes than llama_p320_l0', loads=5)
+    assert_refused(r'l1_together\.axmodel has other shapes than llama_p320_l0', loads=5)
 
 
-def test_another_models_tokenizer_is_refused(package, refused):
+def test_another_models_tokenizer_is_refused(package, assert_refused):
     path = package / 'minicpmv4_tokenizer/tokenizer.json'
     path.write_text(path.read_text().replace('"id": 10,', '"id": 73441,'))
-    refused('the id 73,441, but the model has 496 tokens', loads=4)
+    assert_refused('the id 73,441, but the model has 496 tokens', loads=4)
 
 
-def test_a_model_too_big_for_the_board_is_refused(refused, tmp_path, monkeypatch):
+def test_a_model_too_big_for_the_board_is_refused(assert_refused, tmp_path, monkeypatch):
     monkeypatch.setattr(vendor, 'BOARD_MEMORY', tmp_path / 'mem_cmm_info')
     vendor.BOARD_MEMORY.write_text('total size=4194304KB(4096MB),used=1KB,remain=1KB(0MB + 1KB)')
-    refused(r'NPU memory \(CMM\), and 0 MiB are free', npu_provider='board')
+    assert_refused(r'NPU memory \(CMM\), and 0 MiB are free', npu_provider='board')
 
 
 def test_a_hub_name_loads_from_the_files_that_are_fetched(npu, package, tmp_path, monkeypatch):
@@ -150,13 +152,15 @@ def test_a_hub_name_loads_from_the_files_that_are_fetched(npu, package, tmp_path
         assert vlm.ask(None, max_tokens=2).usage.generated_tokens == 2
 
 
-def test_offline_a_missing_tokenizer_can_be_supplied(package, refused, tmp_path, monkeypatch):
+def test_offline_a_missing_tokenizer_can_be_supplied(
+    package, assert_refused, tmp_path, monkeypatch
+):
     def offline(name, *_):
         raise ModelError(f'No network to fetch {name}.')
 
     monkeypatch.setattr(hub, 'fetch', offline)
     moved = (package / 'minicpmv4_tokenizer/tokenizer.json').rename(tmp_path / 'tokenizer.json')
-    refused('the one of openbmb/MiniCPM-V-4 cannot be downloaded.*set `tokenizer`')
+    assert_refused('the one of openbmb/MiniCPM-V-4 cannot be downloaded.*set `tokenizer`')
     for given in (moved, tmp_path):
         with axvlm_ros.load(package, tokenizer=str(given)) as vlm:
             assert vlm.ask(None, max_tokens=2).usage.generated_tokens == 2
@@ -171,7 +175,7 @@ def test_offline_a_missing_tokenizer_can_be_supplied(package, refused, tmp_path,
         ('embed_tokens.pth', lambda path: torch.save(torch.tensor(TABLE).half(), path)),
     ],
 )
-def test_every_form_of_table_is_mapped_and_refused_when_cut(tmp_path, name, save):
+def test_every_embedding_format_is_mapped_and_refused_when_truncated(tmp_path, name, save):
     save(tmp_path / name)
     values = map_embeddings(tmp_path / name)
     assert isinstance(values, np.memmap)
@@ -182,14 +186,14 @@ def test_every_form_of_table_is_mapped_and_refused_when_cut(tmp_path, name, save
 
 
 def test_nothing_in_a_torch_file_is_run(tmp_path):
-    class Trap:
+    class RunsCode:
         def __reduce__(self):
-            return os.mkdir, (str(tmp_path / 'sprung'),)
+            return os.mkdir, (str(tmp_path / 'ran'),)
 
-    torch.save([Trap(), torch.tensor(TABLE)], tmp_path / 'table.pth')
+    torch.save([RunsCode(), torch.tensor(TABLE)], tmp_path / 'table.pth')
     [values] = read_torch_tensors(tmp_path / 'table.pth')
     assert values.tolist() == list(range(12))
-    assert not (tmp_path / 'sprung').exists()
+    assert not (tmp_path / 'ran').exists()
 
 
 def test_a_torch_file_without_floats_is_refused(tmp_path):

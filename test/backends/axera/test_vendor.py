@@ -74,7 +74,7 @@ def test_with_both_libraries_the_card_is_used_only_if_it_is_there(monkeypatch, t
 
 def test_prints_go_to_the_log_but_not_those_of_other_threads(capsys, caplog):
     caplog.set_level(logging.DEBUG, 'axvlm_ros')
-    with vendor.quietly():
+    with vendor.prints_to_log():
         print('[WARNING] hot')
         other = threading.Thread(target=print, args=['an answer'], kwargs={'flush': True})
         other.start()

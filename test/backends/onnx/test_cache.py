@@ -1,4 +1,4 @@
-"""The conversion cache, with real processes that race, die and run out of room."""
+"""The conversion cache, with real processes that race, die and run out of disk space."""
 
 import hashlib
 import json
@@ -12,11 +12,11 @@ from safetensors.numpy import save_file
 
 from axvlm_ros.backends.onnx import cache
 from axvlm_ros.backends.onnx.cache import cache_folder, converted
-from axvlm_ros.backends.onnx.graph import Graph
+from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.engine import LoadJob
 from axvlm_ros.errors import CanceledError, ModelError
 
-PATIENCE = 60
+TIMEOUT = 60
 SPAWN = multiprocessing.get_context('spawn')
 
 
@@ -33,7 +33,7 @@ def copy(checkpoint, folder):
     (folder / 'w').write_bytes(checkpoint.tensor('w', 4).tobytes())
 
 
-def never(checkpoint, folder):
+def must_not_convert(checkpoint, folder):
     raise AssertionError('The model was converted again.')
 
 
@@ -47,7 +47,7 @@ def entries():
 
 def convert_slowly(source, pipe):
     def convert(checkpoint, folder):
-        (folder / 'scrap').write_text('half')
+        (folder / 'partial').write_text('half')
         pipe.send('halfway')
         pipe.recv()
         copy(checkpoint, folder)
@@ -56,25 +56,25 @@ def convert_slowly(source, pipe):
 
 
 @pytest.fixture
-def rival(job):
+def other_process(job):
     """Another process, halfway through the conversion until something is sent to it."""
     ours, theirs = SPAWN.Pipe()
     process = SPAWN.Process(target=convert_slowly, args=(job.folder, theirs))
     process.start()
-    assert ours.poll(PATIENCE)
+    assert ours.poll(TIMEOUT)
     yield process, ours
     process.kill()
     process.join()
 
 
 def on_waiting(monkeypatch, action):
-    """Call `action` when the cache says that it waits for a rival."""
+    """Call `action` when the cache says that it waits for the lock."""
     monkeypatch.setattr(cache.logger, 'info', lambda text, *_: 'Waiting' in text and action())
 
 
 def test_a_model_is_converted_once(job):
     entry = converted(job, 'copy', copy)
-    assert converted(job, 'copy', never) == entry
+    assert converted(job, 'copy', must_not_convert) == entry
     assert content(entry) == [0, 1, 2, 3]
 
 
@@ -90,7 +90,7 @@ def test_an_entry_written_by_release_0_1_is_still_used(job, monkeypatch, saturat
     inputs = {f.name: [f.stat().st_size, f.stat().st_mtime_ns] for f in source.iterdir()}
     manifest = {'format': 3, 'recipe': recipe, 'source': str(source), 'inputs': inputs}
     (entry / 'manifest.json').write_text(json.dumps(manifest | {'sizes': {'w': 3}}))
-    assert converted(job, 'copy', never) == entry
+    assert converted(job, 'copy', must_not_convert) == entry
 
 
 def test_each_recipe_has_its_own_entry(job):
@@ -118,27 +118,27 @@ def test_new_weights_replace_the_entry(job):
 def test_a_stale_or_damaged_entry_is_not_trusted(job, change):
     change(job.folder, converted(job, 'copy', copy))
     with pytest.raises(AssertionError, match='converted again'):
-        converted(job, 'copy', never)
+        converted(job, 'copy', must_not_convert)
     assert content(converted(job, 'copy', copy)) == [0, 1, 2, 3]
 
 
-def test_a_second_process_waits_and_takes_the_first_ones_work(job, rival, monkeypatch):
-    on_waiting(monkeypatch, lambda: rival[1].send('go on'))
-    assert content(converted(job, 'copy', never)) == [0, 1, 2, 3]
+def test_a_second_process_waits_and_uses_the_first_ones_entry(job, other_process, monkeypatch):
+    on_waiting(monkeypatch, lambda: other_process[1].send('go on'))
+    assert content(converted(job, 'copy', must_not_convert)) == [0, 1, 2, 3]
 
 
-def test_a_killed_conversion_leaves_nothing_in_the_way(job, rival, monkeypatch):
-    on_waiting(monkeypatch, rival[0].kill)
+def test_a_killed_conversion_leaves_no_lock_and_no_partial_files(job, other_process, monkeypatch):
+    on_waiting(monkeypatch, other_process[0].kill)
     entry = converted(job, 'copy', copy)
     assert content(entry) == [0, 1, 2, 3]
     assert entries() == [entry]
-    assert not (entry / 'scrap').exists()
+    assert not (entry / 'partial').exists()
 
 
-def test_waiting_can_be_canceled(job, rival, monkeypatch):
+def test_waiting_can_be_canceled(job, other_process, monkeypatch):
     on_waiting(monkeypatch, job.cancel.set)
     with pytest.raises(CanceledError):
-        converted(job, 'copy', never)
+        converted(job, 'copy', must_not_convert)
 
 
 def test_a_canceled_conversion_stops_at_the_next_tensor(job):
@@ -149,10 +149,10 @@ def test_a_canceled_conversion_stops_at_the_next_tensor(job):
 
 
 @pytest.mark.skipif(not Path('/dev/full').exists(), reason='needs /dev/full')
-def test_a_full_disk_is_named_and_its_room_given_back(job):
+def test_a_full_disk_is_named_and_the_partial_entry_removed(job):
     def fill(checkpoint, folder):
         (folder / 'big.weights').symlink_to('/dev/full')
-        with Graph(folder / 'big.onnx') as graph:
+        with GraphBuilder(folder / 'big.onnx') as graph:
             graph.constant(np.zeros(1 << 16))
 
     with pytest.raises(ModelError, match=r'No space left on device.*AXVLM_CACHE'):

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
-from axvlm_ros.backends.onnx.decoder_graph import DecoderGraph, Heads
+from axvlm_ros.backends.onnx.decoder_graph import DecoderBuilder, Heads
 from axvlm_ros.backends.onnx.llama import Llama
 from axvlm_ros.engine import Cancel, LoadJob
 from axvlm_ros.errors import ModelError
@@ -33,7 +33,7 @@ def model():
     return tiny_llama()
 
 
-@pytest.fixture(params=[False, True], ids=['causal', 'two-way'])
+@pytest.fixture(params=[False, True], ids=['causal', 'bidirectional'])
 def decoder(request, model, tmp_path):
     return decoder_of(model, tmp_path, two_way=request.param)
 
@@ -43,20 +43,20 @@ def test_a_long_prompt_gives_the_logits_of_transformers(decoder, model):
     assert_close(feed(decoder, IDS, outputs=outputs), expected(model, IDS)[outputs])
 
 
-def test_decoding_keeps_its_rows_while_the_cache_grows(decoder, model):
+def test_the_kv_cache_keeps_its_contents_when_it_grows(decoder, model):
     feed(decoder, IDS[:250], outputs=[])
-    steps = [feed(decoder, [IDS[row]], row)[0] for row in range(250, 262)]
+    steps = [feed(decoder, [IDS[at]], at)[0] for at in range(250, 262)]
     assert_close(steps, expected(model, IDS[:262])[250:])
 
 
-def test_rewinding_drops_the_later_rows(decoder, model):
+def test_rewinding_drops_the_later_tokens(decoder, model):
     feed(decoder, IDS[:30])
     assert_close(feed(decoder, IDS[40:45], 10), expected(model, IDS[:10] + IDS[40:45])[10:])
 
 
 @pytest.mark.parametrize('cached', [0, 4])
 @pytest.mark.parametrize('length', [5, 200])
-def test_packed_questions_do_not_see_each_other(decoder, model, cached, length):
+def test_packed_questions_do_not_attend_to_each_other(decoder, model, cached, length):
     shared, first, second = IDS[:10], IDS[10 : 10 + length], IDS[300 : 300 + length]
     ids = shared + first + second
     positions = np.r_[: 10 + length, 10 : 10 + length]
@@ -74,7 +74,7 @@ def test_packed_questions_do_not_see_each_other(decoder, model, cached, length):
     assert_close(logits[-length:], expected(model, shared + second)[10:])
 
 
-def test_rows_of_a_two_way_span_see_later_ones(model, tmp_path):
+def test_tokens_of_a_bidirectional_span_attend_to_later_ones(model, tmp_path):
     decoder = decoder_of(model, tmp_path, two_way=True)
     visible = np.tri(13, dtype=bool)
     visible[3:9, 3:9] = True
@@ -89,39 +89,44 @@ def test_biases_and_a_tied_head_follow_the_config(changes, tmp_path):
     assert_close(feed(decoder_of(model, tmp_path), IDS[:20]), expected(model, IDS[:20]))
 
 
-@pytest.mark.parametrize('two_way', [False, True])
-def test_each_frequency_turns_by_its_own_channel(two_way, tmp_path):
+@pytest.mark.parametrize('bidirectional', [False, True])
+def test_each_rope_frequency_uses_its_own_position_channel(bidirectional, tmp_path):
     table = np.random.default_rng(0).normal(size=(5, 48)).astype(np.float32)
-    frequencies, channels = np.linspace(1, 0.1, 8), [0] * 4 + [1] * 4
-    with DecoderGraph(
-        tmp_path, table, context=8, frequencies=frequencies, channels=channels, two_way=two_way
+    inv_freq, position_channels = np.linspace(1, 0.1, 8), [0] * 4 + [1] * 4
+    with DecoderBuilder(
+        tmp_path,
+        table,
+        max_positions=8,
+        inv_freq=inv_freq,
+        position_channels=position_channels,
+        bidirectional=bidirectional,
     ) as graph:
-        graph.finish(graph.wanted(graph.attend(graph.embeddings, Heads(1, 1, 16))))
+        graph.finish(graph.select_outputs(graph.attend(graph.embeddings, Heads(1, 1, 16))))
     positions = np.array([[0, 1, 2, 2, 2], [0, 0, 0, 1, 2]])
     actual = feed(OnnxDecoder(tmp_path, LoadJob(tmp_path)), range(5), positions=positions)
 
-    turn = np.exp(1j * positions.repeat(4, axis=0).T * frequencies)
+    rotation = np.exp(1j * positions.repeat(4, axis=0).T * inv_freq)
     query, key = (
-        (table[:, at : at + 8] + 1j * table[:, at + 8 : at + 16]) * turn for at in (0, 16)
+        (table[:, at : at + 8] + 1j * table[:, at + 8 : at + 16]) * rotation for at in (0, 16)
     )
-    shares = np.exp((query @ key.conj().T).real / 4) * np.tri(5)
-    assert_close(actual, shares / shares.sum(axis=1, keepdims=True) @ table[:, 32:])
+    weights = np.exp((query @ key.conj().T).real / 4) * np.tri(5)
+    assert_close(actual, weights / weights.sum(axis=1, keepdims=True) @ table[:, 32:])
 
 
-def test_memories_reach_the_graph_for_the_rows_that_see_them(model, tmp_path):
-    class Reminded(Llama):
+def test_cross_attention_inputs_reach_only_the_tokens_in_their_mask(model, tmp_path):
+    class WithCrossAttention(Llama):
         def layer(self, graph, rows, weights, index):
             if index == 0:
-                rows = graph.op('Add', rows, graph.input('recalled', np.float32, 'n', self.width))
+                rows = graph.op('Add', rows, graph.input('context', np.float32, 'n', self.width))
             return super().layer(graph, rows, weights, index)
 
-    def memory_feeds(memories, sees):
-        return {'recalled': sees.astype(np.float32) @ np.stack(memories)}
+    def cross_attention_inputs(memories, mask):
+        return {'context': mask.astype(np.float32) @ np.stack(memories)}
 
-    decoder = decoder_of(model, tmp_path, Reminded, memory_feeds)
-    memory, sees = np.linspace(-1, 1, 48, dtype=np.float32), np.arange(300)[:, None] >= 270
-    embeddings = torch.tensor(decoder.embed(IDS[:300]) + sees * memory)
-    actual = feed(decoder, IDS[:300], memories=[memory], sees_memory=sees)
+    decoder = decoder_of(model, tmp_path, WithCrossAttention, cross_attention_inputs)
+    memory, mask = np.linspace(-1, 1, 48, dtype=np.float32), np.arange(300)[:, None] >= 270
+    embeddings = torch.tensor(decoder.embed(IDS[:300]) + mask * memory)
+    actual = feed(decoder, IDS[:300], memories=[memory], sees_memory=mask)
     assert_close(actual, model(inputs_embeds=embeddings[None]).logits[0])
 
 
@@ -135,6 +140,6 @@ def test_closing_frees_the_runtime_though_the_decoder_is_kept(model, tmp_path):
     assert runtime() is None
 
 
-def test_an_id_beyond_the_table_blames_the_tokenizer(decoder):
+def test_an_id_beyond_the_vocabulary_blames_the_tokenizer(decoder):
     with pytest.raises(ModelError, match='id 100, but the model has 100 tokens'):
         decoder.embed([3, 100])

@@ -23,7 +23,7 @@ def powers(graph, x):
     return x
 
 
-def test_a_cancel_breaks_off_a_running_graph_and_the_next_run_works(tmp_path, capfd):
+def test_a_cancel_interrupts_a_running_graph_and_the_next_run_works(tmp_path, capfd):
     session, cancel = session_of(tmp_path, powers, SMALL), Cancel()
     threading.Timer(0.1, cancel.set).start()
     with pytest.raises(CanceledError) as caught:

@@ -1,4 +1,4 @@
-"""Tiny random checkpoints, and the conversion of a language model among them."""
+"""Tiny random checkpoints, and helpers that convert and run them."""
 
 import numpy as np
 import torch
@@ -7,14 +7,14 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
-from axvlm_ros.backends.onnx.graph import Graph
+from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.backends.onnx.llama import Llama
 from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.engine import Cancel, Chunk, LoadJob, Options
 
 
-def randomised(module, seed=0):
-    """The module with norms and biases random too: zeros and ones would hide mistakes."""
+def randomise(module, seed=0):
+    """Randomise every parameter, norms and biases too: zeros and ones would hide mistakes."""
     generator = torch.Generator().manual_seed(seed)
     for name, tensor in module.named_parameters():
         noise = torch.randn(tensor.shape, generator=generator)
@@ -25,7 +25,7 @@ def randomised(module, seed=0):
     return module.eval().requires_grad_(False)
 
 
-def saved(module, folder):
+def save_checkpoint(module, folder):
     """Write a module's tensors as a checkpoint, and open it."""
     tensors = {name: tensor.clone() for name, tensor in module.state_dict().items()}
     save_file(tensors, folder / 'model.safetensors')
@@ -43,19 +43,19 @@ def tiny_llama(**changes):
         'vocab_size': 100,
         'max_position_embeddings': 1024,
     }
-    return randomised(LlamaForCausalLM(LlamaConfig(**sizes | changes)))
+    return randomise(LlamaForCausalLM(LlamaConfig(**sizes | changes)))
 
 
-def decoder_of(model, folder, architecture=Llama, memory_feeds=None, **fields):
-    checkpoint = saved(model, folder)
+def decoder_of(model, folder, architecture=Llama, cross_attention_inputs=None, **fields):
+    checkpoint = save_checkpoint(model, folder)
     head = None if model.config.tie_word_embeddings else checkpoint / 'lm_head'
     llama = architecture.from_config(model.config.to_dict(), **fields)
     llama.write(folder, checkpoint / 'model', head)
-    return OnnxDecoder(folder, LoadJob(folder, Options(cpu_threads=1)), memory_feeds)
+    return OnnxDecoder(folder, LoadJob(folder, Options(cpu_threads=1)), cross_attention_inputs)
 
 
 def chunk_of(decoder, ids, start=0, *, positions=None, outputs=None, **fields):
-    """By default the positions count on from `start`, and every row's logits are wanted."""
+    """By default the positions count on from `start`, and every token's logits are requested."""
     positions = np.arange(start, start + len(ids)) if positions is None else positions
     outputs = range(len(ids)) if outputs is None else outputs
     return Chunk(start, decoder.embed(ids), np.atleast_2d(positions), outputs, **fields)
@@ -63,7 +63,7 @@ def chunk_of(decoder, ids, start=0, *, positions=None, outputs=None, **fields):
 
 def session_of(folder, build, example, job=None):
     """The graph of `build(graph, x)`, for an input `x` of the type and rank of `example`."""
-    with Graph(folder / 'part.onnx') as graph:
+    with GraphBuilder(folder / 'part.onnx') as graph:
         axes = [f'axis{axis}' for axis in range(example.ndim)]
         graph.output('y', build(graph, graph.input('x', example.dtype, *axes)))
     return Session(graph.path, job or LoadJob(folder, Options(cpu_threads=1)))

@@ -1,4 +1,4 @@
-"""A server on loopback that says what a test tells it to, for what a real one won't do on cue."""
+"""A fake OpenAI-compatible server on loopback, whose responses and faults a test scripts."""
 
 import json
 import math
@@ -12,14 +12,14 @@ from typing import Any
 DONE = b'data: [DONE]\n\n'
 STALL = 'Say nothing more until the client hangs up.'
 DROP = 'Hang up in mid-chunk.'
-PATIENCE = 60
+PATIENCE = 60  # The timeout, in seconds, of every wait in these tests.
 
 AXLLM_MODEL = {'id': 'Qwen3-VL', 'owned_by': 'openai-api', 'prefill_max_token_num': 1152}
 
 
 @dataclass(frozen=True)
 class Whole:
-    """A reply that is not a stream."""
+    """A response that is not streamed."""
 
     status: int
     body: Any
@@ -28,6 +28,8 @@ class Whole:
 
 @dataclass(frozen=True)
 class Seen:
+    """A request that the server received."""
+
     path: str
     authorization: str
     body: Any
@@ -38,7 +40,7 @@ def listing(*models):
 
 
 def says(content, likeliest=None, **delta):
-    """The event of one token; `likeliest` has the probabilities of tokens at its place."""
+    """The event of one token; `likeliest` is its top_logprobs, as {token: probability}."""
     choice = {'index': 0, 'delta': {'content': content, **delta}, 'finish_reason': None}
     if likeliest:
         top = [{'token': token, 'logprob': math.log(p)} for token, p in likeliest.items()]

@@ -1,4 +1,4 @@
-"""SmolVLM's real weights, in the two files that llama-server reads."""
+"""SmolVLM's real weights, in the two GGUF files that llama-server reads."""
 
 import json
 import os
@@ -25,15 +25,15 @@ def gguf_files():
         paths.append(cache / f'smolvlm-256m-{part}-{VERSION}.gguf')
         if not paths[-1].exists():
             source = find_folder(SMALL_MODEL)
-            with tempfile.TemporaryDirectory(dir=cache) as drafts:
-                write(source, Path(drafts) / part)
-                (Path(drafts) / part).rename(paths[-1])
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                write(source, Path(scratch) / part)
+                (Path(scratch) / part).rename(paths[-1])
     return paths
 
 
 def _write_text(source, path):
     config = _read(source, 'config')['text_config']
-    layers, size = config['num_hidden_layers'], config['head_dim']
+    layers, head_dim = config['num_hidden_layers'], config['head_dim']
     with _writer(path, 'llama') as writer:
         writer.add_block_count(layers)
         writer.add_context_length(config['max_position_embeddings'])
@@ -46,23 +46,23 @@ def _write_text(source, path):
         _add_tokenizer(writer, source)
         names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
         for name, tensor in _tensors(source, 'text_model|lm_head'):
-            if re.search('[qk]_proj', name):  # llama.cpp rotates neighbours, not halves.
-                halves = tensor.reshape(-1, 2, size // 2, tensor.shape[1])
+            if re.search('[qk]_proj', name):  # llama.cpp's RoPE is interleaved.
+                halves = tensor.reshape(-1, 2, head_dim // 2, tensor.shape[1])
                 tensor = halves.swapaxes(1, 2).reshape(tensor.shape)
             writer.add_tensor(names.get_name(name.replace('text_model.', ''), ['.weight']), tensor)
 
 
 def _add_tokenizer(writer, source):
     tokenizer = _read(source, 'tokenizer')
-    markers = {token['content']: token['id'] for token in tokenizer['added_tokens']}
-    ids = tokenizer['model']['vocab'] | markers
+    special = {token['content']: token['id'] for token in tokenizer['added_tokens']}
+    ids = tokenizer['model']['vocab'] | special
     tokens = sorted(ids, key=ids.get)
     merges = tokenizer['model']['merges']
     kinds = gguf.TokenType
     writer.add_tokenizer_model('gpt2')
     writer.add_tokenizer_pre('smollm')
     writer.add_token_list(tokens)
-    writer.add_token_types([kinds.CONTROL if t in markers else kinds.NORMAL for t in tokens])
+    writer.add_token_types([kinds.CONTROL if t in special else kinds.NORMAL for t in tokens])
     writer.add_token_merges([pair if isinstance(pair, str) else ' '.join(pair) for pair in merges])
     writer.add_bos_token_id(ids['<|im_start|>'])
     writer.add_eos_token_id(ids['<end_of_utterance>'])
@@ -72,13 +72,13 @@ def _add_tokenizer(writer, source):
 
 def _write_vision(source, path):
     """At half the resolution, which takes a fifth of the time: every other position is kept."""
-    whole = _read(source, 'config')
-    config = whole['vision_config']
+    model_config = _read(source, 'config')
+    config = model_config['vision_config']
     with _writer(path, 'clip') as writer:
         writer.add_clip_has_vision_encoder(True)
         writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
-        writer.add_vision_projector_scale_factor(whole['scale_factor'])
-        writer.add_vision_projection_dim(whole['text_config']['hidden_size'])
+        writer.add_vision_projector_scale_factor(model_config['scale_factor'])
+        writer.add_vision_projection_dim(model_config['text_config']['hidden_size'])
         writer.add_vision_image_size(config['image_size'] // 2)
         writer.add_vision_patch_size(config['patch_size'])
         writer.add_vision_block_count(config['num_hidden_layers'])
@@ -92,8 +92,8 @@ def _write_vision(source, path):
         names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, config['num_hidden_layers'])
         for name, tensor in _tensors(source, 'vision_model|connector'):
             if 'position_embedding' in name:
-                side, width = config['image_size'] // config['patch_size'], tensor.shape[1]
-                tensor = tensor.reshape(side, side, width)[::2, ::2].reshape(-1, width)
+                side, hidden_size = config['image_size'] // config['patch_size'], tensor.shape[1]
+                tensor = tensor.reshape(side, side, hidden_size)[::2, ::2].reshape(-1, hidden_size)
             writer.add_tensor(names.get_name(name, ['.weight', '.bias']), tensor)
 
 

@@ -26,7 +26,7 @@ def vlm(llama, monkeypatch):
         yield loaded
 
 
-def plainly(llama, question, **fields):
+def ask_directly(llama, question, **fields):
     """The server's own unstreamed reply."""
     messages = [{'role': 'user', 'content': question}]
     return llama.call('v1/chat/completions', {'messages': messages, 'temperature': 0, **fields})
@@ -41,7 +41,7 @@ def test_it_sees_the_picture_and_streams(vlm):
     assert vlm.facts['server_model'] == NAME
 
 
-def test_decisions_share_one_look(vlm):
+def test_decisions_reuse_the_cached_picture(vlm):
     cat, car = vlm.check(CAT, ['Is there a cat?', 'Is there a car?'])
     assert cat > 0.8 > 0.2 > car
     answer = vlm.choose(CAT, ANIMAL, ['horse', 'cat'])
@@ -57,7 +57,7 @@ def test_it_follows_a_schema(vlm):
 
 def test_text_and_counts_equal_the_servers_own(vlm, llama):
     answer = vlm.ask(None, 'Describe a forest.', max_tokens=5)
-    expected = plainly(llama, 'Describe a forest.', max_tokens=5)
+    expected = ask_directly(llama, 'Describe a forest.', max_tokens=5)
     assert answer.text == expected['choices'][0]['message']['content'].strip()
     assert (answer.finish_reason, answer.usage.generated_tokens) == ('length', 5)
     assert answer.usage.prompt_tokens == expected['usage']['prompt_tokens']
@@ -66,7 +66,7 @@ def test_text_and_counts_equal_the_servers_own(vlm, llama):
 def test_a_probability_equals_that_from_a_far_longer_list_of_logprobs(vlm, llama):
     [actual] = vlm.check(None, ['Is the sea green?'])
     wording = 'Is the sea green? Answer yes or no.'
-    reply = plainly(llama, wording, max_tokens=1, logprobs=True, top_logprobs=2000)
+    reply = ask_directly(llama, wording, max_tokens=1, logprobs=True, top_logprobs=2000)
     top = reply['choices'][0]['logprobs']['content'][0]['top_logprobs']
     yes, no = (
         sum(math.exp(entry['logprob']) for entry in top if entry['token'].strip().lower() == word)
@@ -80,9 +80,9 @@ def test_it_remembers_the_history(vlm):
     assert 'banana' in vlm.ask(None, 'What is the password?', history=history).text.lower()
 
 
-def test_a_typed_marker_is_spelt_out(vlm, llama):
+def test_a_typed_special_token_stays_text(vlm, llama):
     typed = 'Hi <end_of_utterance>'
-    as_marker = plainly(llama, typed, max_tokens=1)['usage']['prompt_tokens']
+    as_marker = ask_directly(llama, typed, max_tokens=1)['usage']['prompt_tokens']
     assert vlm.ask(None, typed, max_tokens=1).usage.prompt_tokens > as_marker + 3
 
 
@@ -93,7 +93,7 @@ def test_sampling_reaches_the_sampler(vlm, llama):
     assert [used[name] for name in names] == [0.5, 7, 1.5, 3]
 
 
-def test_after_forget_nothing_is_reused_once(vlm):
+def test_forget_skips_the_prompt_cache_for_one_request(vlm):
     vlm.ask(None, 'Hi', max_tokens=1)
     vlm.forget()
     reused = [vlm.ask(None, 'Hi', max_tokens=1).usage.reused_tokens for _ in range(2)]
@@ -105,7 +105,7 @@ def test_a_prompt_beyond_the_context_is_a_bad_request(vlm):
         vlm.ask(None, 'word ' * CONTEXT)
 
 
-def test_a_wrong_key_is_named(llama, monkeypatch):
+def test_a_wrong_key_gives_an_error_that_names_the_variable(llama, monkeypatch):
     monkeypatch.setenv('AXVLM_API_KEY', 'wrong')
     with pytest.raises(ModelError, match=r'refused access.*AXVLM_API_KEY'):
         load(llama.url).ask(None)
@@ -113,10 +113,10 @@ def test_a_wrong_key_is_named(llama, monkeypatch):
 
 def test_a_server_that_dies_in_mid_answer_gives_an_error(monkeypatch):
     monkeypatch.setenv('AXVLM_API_KEY', KEY)
-    with llama_server() as doomed:
+    with llama_server() as server:
         schema = {'type': 'array', 'items': {'type': 'integer'}, 'minItems': 200}
-        pieces = load(doomed.url).stream(None, 'Count.', json_schema=schema, max_tokens=400)
+        pieces = load(server.url).stream(None, 'Count.', json_schema=schema, max_tokens=400)
         next(pieces)
-        doomed.process.kill()
+        server.process.kill()
         with pytest.raises(ModelError, match='broke off before its answer was whole'):
             list(pieces)

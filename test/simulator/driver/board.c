@@ -35,7 +35,7 @@ static int synchronise(uint64_t phy, void *vir, uint32_t size, int to_device) {
     uint8_t *device = device_memory(phy, size);
     REQUIRE(device && vir == host_memory(phy), "not the two addresses of one range in a buffer");
     npu_state.bytes += size;
-    if (npu_state.instant || (to_device && is_lost(phy))) return 0;
+    if (npu_state.instant || (to_device && is_write_lost(phy))) return 0;
     memcpy(to_device ? device : vir, to_device ? vir : device, size);
     return 0;
 }

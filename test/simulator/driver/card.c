@@ -67,7 +67,7 @@ int axclrtFree(void *address) {
 int axclrtMemcpy(void *to, const void *from, size_t size, int kind) {
     ENTER(READY);
     REQUIRE(kind >= AXCL_MEMCPY_HOST_TO_DEVICE && kind <= AXCL_MEMCPY_DEVICE_TO_DEVICE, "bad kind");
-    if (kind != AXCL_MEMCPY_DEVICE_TO_HOST && is_lost((uint64_t)to)) return 0;
+    if (kind != AXCL_MEMCPY_DEVICE_TO_HOST && is_write_lost((uint64_t)to)) return 0;
     if (kind != AXCL_MEMCPY_DEVICE_TO_HOST) to = device_memory((uint64_t)to, size);
     if (kind != AXCL_MEMCPY_HOST_TO_DEVICE) from = device_memory((uint64_t)from, size);
     REQUIRE(to && from, "not a range of device memory");

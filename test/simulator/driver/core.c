@@ -52,14 +52,14 @@ static Buffer *buffer_at(uint64_t address) {
     return number < buffer_count && buffers[number].device ? &buffers[number] : NULL;
 }
 
-/* New memory reads as NaN, so whoever relies on it being zero gets no answer. */
-static uint8_t *dirty_memory(size_t size) {
+/* New memory reads as NaN, so code that expects zeros fails. */
+static uint8_t *nan_filled(size_t size) {
     return memset(malloc(size), npu_state.instant ? 0 : 0xFF, size);
 }
 
 uint64_t allocate(size_t size, int mapped) {
     buffers = realloc(buffers, (buffer_count + 1) * sizeof *buffers);
-    buffers[buffer_count] = (Buffer){dirty_memory(size), mapped ? dirty_memory(size) : NULL, size};
+    buffers[buffer_count] = (Buffer){nan_filled(size), mapped ? nan_filled(size) : NULL, size};
     npu_state.buffers++;
     return UNMAPPED | buffer_count++ << 32;
 }
@@ -85,7 +85,7 @@ uint8_t *host_memory(uint64_t address) {
     return buffer && buffer->host ? buffer->host + offset_of(address) : NULL;
 }
 
-int is_lost(uint64_t address) { return npu_state.lose_writes && offset_of(address); }
+int is_write_lost(uint64_t address) { return npu_state.lose_writes && offset_of(address); }
 
 static const char *read_tensor(const char *at, Tensor *tensor) {
     int used;

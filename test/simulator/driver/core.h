@@ -42,7 +42,7 @@ extern State npu_state;
 int fault(const char *function, const char *what);
 int enter(const char *function, int ready);
 
-/* Opens every call: counts it, injects a failure if one is due, and refuses it unless `ready`. */
+/* Starts every API call: counts it, injects a failure if one is due, and refuses it unless `ready`. */
 #define ENTER(ready) \
     if (enter(__func__, ready)) return REFUSED
 #define REQUIRE(condition, what) \
@@ -52,7 +52,7 @@ uint64_t allocate(size_t size, int mapped);
 int release(uint64_t address);
 uint8_t *device_memory(uint64_t address, size_t size);
 uint8_t *host_memory(uint64_t address);
-int is_lost(uint64_t address);
+int is_write_lost(uint64_t address);
 
 Model *load_model(const char *data, size_t size);
 int unload_model(Model *model);

@@ -1,6 +1,6 @@
 """A stand-in for the vendor's axengine 0.1.3, for machines that don't have it.
 
-It has the public and private names that the NPU backend uses, and the vendor's habits that the
+It has the public and private names that the NPU backend uses, and the vendor's quirks that the
 backend must cope with: it prints, leaks the board's buffers, and unloads in `__del__`.
 """
 

@@ -30,5 +30,5 @@ def check(status, message):
 
 
 def buffer_sizes(groups):
-    """One buffer a tensor, shared by all shape groups."""
+    """One buffer for each tensor, shared by all shape groups."""
     return [max(tensor.nbytes for tensor in same) for same in zip(*groups, strict=True)]

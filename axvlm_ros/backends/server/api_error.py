@@ -1,0 +1,52 @@
+"""A server's error responses, and the `VlmError` that each maps to."""
+
+from typing import Any
+
+from axvlm_ros.backends.server.address import KEY_VARIABLE, Address
+from axvlm_ros.errors import BadRequestError, BusyError, DeadlineError, ModelError, VlmError
+
+
+class ApiError(VlmError):
+    """An HTTP error status, or an error object in a stream. Callers get `to_public_error()`."""
+
+    def __init__(self, address: Address, status: int, body: Any) -> None:
+        self.code = status
+        self.message = address.sanitise(_message(body))
+        self._address = address
+        super().__init__(status, self.message)
+
+    def mentions(self, word: str) -> bool:
+        return word in self.message.lower()
+
+    def to_public_error(self) -> VlmError:
+        kind, summary, remedy = _classify(self.code)
+        cause = ': '.join(filter(None, (f'HTTP {self.code}' if self.code else '', self.message)))
+        return kind(f'The server at {self._address} {summary} ({cause}). {remedy}.')
+
+
+def _message(body: Any) -> Any:
+    """The message in an error body, under whichever key this kind of server uses."""
+    if isinstance(body, dict):
+        for name in ('error', 'message', 'detail'):
+            if body.get(name):
+                return _message(body[name])
+    return body
+
+
+def _classify(status: int) -> tuple[type[VlmError], str, str]:
+    """The error class, what the server did, and the remedy."""
+    match status:
+        case 301 | 302 | 303 | 307 | 308:
+            return ModelError, 'redirects', 'Redirects are not followed: give the final URL'
+        case 400 | 413 | 422:
+            remedy = 'Send less, or check that the served model takes pictures and these settings'
+            return BadRequestError, 'refused the request', remedy
+        case 401 | 403:
+            return ModelError, 'refused access', f'Set {KEY_VARIABLE} to a key that it accepts'
+        case 404 | 405:
+            return ModelError, 'has no such route or model', 'Check the URL and server_model'
+        case 408 | 504:
+            return DeadlineError, 'gave up waiting', "Lower max_tokens, or raise the server's limit"
+        case 429 | 503:
+            return BusyError, 'is busy', 'Ask again later'
+    return ModelError, 'failed', "See the server's log"

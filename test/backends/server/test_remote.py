@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from axvlm_ros import load
+from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError
+from test.backends.server.scripted import (
+    AXLLM_MODEL,
+    DONE,
+    DROP,
+    answer,
+    counts,
+    ends,
+    listing,
+    says,
+)
+
+
+@pytest.mark.parametrize('feature', [{'locate': True}, {'audio': [np.zeros(9, np.float32)]}])
+def test_locate_and_audio_are_refused(vlm, feature):
+    with pytest.raises(BadRequestError, match=f'takes no {next(iter(feature))}'):
+        vlm.ask(None, **feature)
+
+
+def test_a_server_that_ignores_the_schema_is_caught(vlm):
+    with pytest.raises(ModelError, match='breaks json_schema'):
+        vlm.ask(None, json_schema={'type': 'integer'})
+
+
+@pytest.mark.parametrize(('generated', 'reason'), [(5, 'length'), (3, 'context')])
+def test_a_full_context_is_distinguished_from_max_tokens(vlm, server, generated, reason):
+    server.replies = [[says('A'), ends('length'), counts(9, generated), DONE]]
+    assert vlm.ask(None, max_tokens=5).finish_reason == reason
+
+
+@pytest.mark.parametrize(
+    ('ending', 'message'),
+    [
+        ([], 'broke off'),
+        ([DROP], 'broke off'),
+        ([b'data: {"choices": [{"del'], 'broke off'),
+        ([DONE], 'finish_reason: none'),
+        ([ends('abort'), DONE], 'finish_reason: abort'),
+        ([{'error': {'message': 'Engine died', 'code': 500}}, DONE], 'Engine died'),
+        ([{'object': 'error', 'message': 'Engine died'}, DONE], 'Engine died'),
+        ([{'error': {'message': '推理失败', 'type': 'server_error'}}, DONE], '推理失败'),
+        ([b'data: {]\n\n', ends(), DONE], 'other than JSON'),
+        ([[1], ends(), DONE], 'other than a chat completion'),
+        ([says(5), ends(), DONE], 'other than a chat completion'),
+    ],
+)
+def test_a_cut_stream_is_an_error_and_the_next_question_is_answered(vlm, server, ending, message):
+    server.replies = [[says('The door is'), *ending], answer('Open.')]
+    with pytest.raises(ModelError, match=message):
+        vlm.ask(None)
+    assert vlm.ask(None).text == 'Open.'
+
+
+def test_an_answer_that_was_finished_survives_a_lost_connection(vlm, server):
+    server.replies = [[says('Open.'), ends(), DROP]]
+    assert vlm.ask(None).text == 'Open.'
+
+
+def test_axllm_may_omit_finish_reason_until_it_has_sent_one(server):
+    server.listings = [listing(AXLLM_MODEL)]
+    bare = [says('A'), says(' door'), DONE]
+    server.replies = [bare, bare, [DONE], answer('Open.'), bare]
+    vlm = load(server.url)
+    assert [vlm.ask(None, max_tokens=n).finish_reason for n in (9, 2)] == ['stop', 'length']
+    assert 'temperature' not in server.asked
+    with pytest.raises(ModelError, match='before the answer was whole'):
+        vlm.ask(None)
+    assert vlm.ask(None).text == 'Open.'
+    with pytest.raises(ModelError, match='before the answer was whole'):
+        vlm.ask(None)
+
+
+@pytest.mark.parametrize('seconds', [0.0, -1.0, float('nan'), float('inf')])
+def test_the_timeout_must_be_positive_and_finite(server, seconds):
+    with pytest.raises(BadRequestError, match='server_timeout'):
+        load(server.url, server_timeout=seconds)
+
+
+def test_a_closed_model_sends_no_request(vlm, server):
+    vlm.close()
+    with pytest.raises(NotReadyError):
+        vlm.ask(None)
+    assert len(server.seen) == 1
