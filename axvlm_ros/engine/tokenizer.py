@@ -63,7 +63,7 @@ class JsonTokenizer(Tokenizer):
             self._plain = tokenizers.Tokenizer.from_str(json.dumps(bare))
         except Exception as error:  # tokenizers raises no narrower type.
             raise ModelError(
-                f'Cannot read the tokenizer {path} ({error}). Fetch it again.'
+                f'Cannot read the tokenizer {path} ({error}). Download it again.'
             ) from error
         markers = {token['content']: token['id'] for token in added}
         first_free = max([self._plain.get_vocab_size() - 1, *markers.values()]) + 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
+from axvlm_ros.backends.model_files import check_file
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.config import Config
@@ -22,7 +23,7 @@ def load(job: LoadJob) -> Vlm:
     require_native_resolution(job.options, Cheers.name)
     config = Config.read(job.folder / 'config.json')
     vision = VisionEncoder(config)
-    tokenizer = JsonTokenizer(job.folder / 'tokenizer.json', APPENDED_MARKERS)
+    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'), APPENDED_MARKERS)
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'cheers 1, {int8=}', partial(_convert, config, vision, int8))
     family = Cheers(tokenizer, OnnxEncoder(folder, job), vision.image_size, vision.image_seq_len)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.model_files import check_file
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.config import Config
@@ -31,7 +32,7 @@ def load(job: LoadJob) -> Vlm:
     processor = ImageProcessor(
         resolutions, vision.image_size, vision.tokens_per_side, job.options.max_tiles
     )
-    tokenizer = JsonTokenizer(job.folder / 'tokenizer.json', APPENDED_MARKERS)
+    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'), APPENDED_MARKERS)
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'deepseek_vl2 1, {int8=}', partial(_convert, config, vision, int8))
     encoder = OnnxEncoder(folder, job)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
+from axvlm_ros.backends.model_files import check_file
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.config import Config
@@ -23,7 +24,10 @@ def load(job: LoadJob) -> Vlm:
     require_native_resolution(job.options, MiniCpmV.name)
     config = Config.read(job.folder / 'config.json')
     _check_version(config)
-    vision, tokenizer = VisionEncoder(config), JsonTokenizer(job.folder / 'tokenizer.json')
+    vision, tokenizer = (
+        VisionEncoder(config),
+        JsonTokenizer(check_file(job.folder / 'tokenizer.json')),
+    )
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'minicpmv 1, {int8=}', partial(_convert, config, vision, int8))
     encoder = partial(vision.encode, OnnxEncoder(folder, job))

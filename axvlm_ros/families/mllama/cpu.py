@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.model_files import check_file
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.config import Config
@@ -29,9 +30,13 @@ def load(job: LoadJob) -> Vlm:
     config = Config.read(job.folder / 'config.json')
     vision = VisionEncoder.from_config(config['vision_config'])
     language = LanguageModel.from_text_config(config['text_config'])
-    tokenizer = JsonTokenizer(job.folder / 'tokenizer.json')
+    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'))
     audio_file = job.folder / AUDIO_ENCODER_FILE
-    audio = AudioEncoder(Session(audio_file, job), language.width) if audio_file.exists() else None
+    audio = (
+        AudioEncoder(Session(check_file(audio_file), job), language.width)
+        if audio_file.exists()
+        else None
+    )
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'mllama 1, {int8=}', partial(_convert, vision, language, int8))
     encoder = partial(_encode, Session(folder / ENCODER_FILE, job))

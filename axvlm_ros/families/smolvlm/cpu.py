@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
+from axvlm_ros.backends.model_files import check_file
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.config import Config
@@ -24,7 +25,7 @@ def load(job: LoadJob) -> Vlm:
     vision = VisionEncoder(config, low_memory=job.options.cpu_low_memory)
     native_size = config['vision_config']['image_size']
     tile_size = _tile_size(job.options.cpu_resolution, native_size, vision.siglip.patch)
-    tokenizer = JsonTokenizer(job.folder / 'tokenizer.json')
+    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'))
     recipe = f'smolvlm 2, {vision.siglip.exact_layers} exact'
     folder = converted(job, recipe, partial(_convert, config, vision))
     encoder = partial(vision.encode, Session(folder / ENCODER_FILE, job))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
+from axvlm_ros.backends.model_files import check_file
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.config import Config
@@ -32,7 +33,7 @@ def load(job: LoadJob) -> Vlm:
             'If it takes pictures, run it on an OpenAI-compatible server, and give its URL.'
         )
     vision, language = VisionEncoder.from_config(config), LanguageModel.from_config(config)
-    tokenizer = IceTokenizer(job.folder / 'ice_text.model')
+    tokenizer = IceTokenizer(check_file(job.folder / 'ice_text.model'))
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'visualglm 2, {int8=}', partial(_convert, vision, language, int8))
     encoder = partial(_encode, OnnxEncoder(folder, job), vision.image_size)

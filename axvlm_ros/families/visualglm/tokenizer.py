@@ -34,7 +34,7 @@ class IceTokenizer(Tokenizer):
             self._model = SentencePieceProcessor(model_proto=path.read_bytes())
         except (OSError, RuntimeError) as error:
             raise ModelError(
-                f'Cannot read the tokenizer {path} ({error}). Fetch it again.'
+                f'Cannot read the tokenizer {path} ({error}). Download it again.'
             ) from error
         pieces = self._model.id_to_piece(list(range(len(self._model))))
         self._ids: dict[str, int] = {piece: token for token, piece in enumerate(pieces)}
