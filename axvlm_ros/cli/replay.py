@@ -8,7 +8,7 @@ import typer
 
 from axvlm_ros.cli.ask import summary
 from axvlm_ros.cli.options import Model, ParamsFile, Topic, read_settings
-from axvlm_ros.cli.runs import Html, Scheduler, executor_for, finite, progress_bar
+from axvlm_ros.cli.runs import Html, Scheduler, cluster_executor, finite, progress_bar
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch import Query
 from axvlm_ros.errors import BadFrameError
@@ -42,15 +42,17 @@ def replay(
     """Describe recordings, a frame every so often."""
     with needs('bags'):
         from axvlm_ros.replay.describing import describe, open_result_log, sample_bags
+        from axvlm_ros.replay.executors import LocalExecutor
         from axvlm_ros.replay.reports.descriptions import description_bag
         from axvlm_ros.replay.reports.page import ReplayPage
 
     settings = read_settings(model, params_file)
     query = Query(Query(question).asked(settings), yes_no=yes_no, max_tokens=max_tokens or 0)
     query.check(settings)
-    executor, page = executor_for(scheduler), ReplayPage(settings)
+    page = ReplayPage(settings)
     answered, error = False, ''
     with ExitStack() as cleanup:
+        executor = cluster_executor(scheduler) if scheduler else LocalExecutor(cleanup)
         sampled_bags = sample_bags(bags, settings, cleanup, topic=topic, camera=camera, every=every)
         check_outputs([jsonl, html, output_bag], [*bags, params_file])
         result_log = open_result_log(jsonl, query, settings) if jsonl else None

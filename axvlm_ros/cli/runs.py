@@ -28,11 +28,7 @@ def finite(value: float) -> float:
     return value
 
 
-def executor_for(scheduler: str | None) -> 'Executor':
-    if not scheduler:
-        from axvlm_ros.replay.executors import answer_locally
-
-        return answer_locally
+def cluster_executor(scheduler: str) -> 'Executor':
     with needs('cluster'):
         from axvlm_ros.replay.cluster import answer_on_cluster
     return partial(answer_on_cluster, scheduler)

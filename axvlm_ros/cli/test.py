@@ -1,6 +1,7 @@
 """`axvlm test`: regression tests on recorded drives."""
 # ruff: noqa: PT028 (the verb is called test; it is not one)
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Annotated
 import typer
 
 from axvlm_ros.cli.options import Model, ParamsFile, read_settings
-from axvlm_ros.cli.runs import Html, Scheduler, executor_for, progress_bar
+from axvlm_ros.cli.runs import Html, Scheduler, cluster_executor, progress_bar
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.extras import needs
@@ -18,6 +19,8 @@ from axvlm_ros.replay.outcomes import Outcome
 from axvlm_ros.replay.reports.files import check_outputs
 from axvlm_ros.replay.spec import read_spec
 from axvlm_ros.ros import require_ros
+
+logger = logging.getLogger(__name__)
 
 
 def test(
@@ -40,7 +43,7 @@ def test(
     settings = read_settings(model, params_file)
     specs = [read_spec(path, settings) for path in paths]
     check_outputs([junit, html], [*paths, params_file, *(spec.bag for spec in specs)])
-    executor = executor_for(scheduler)
+    executor = cluster_executor(scheduler) if scheduler else None
     with ExitStack() as cleanup:
         run = CheckRun(specs, settings, cleanup)
         if live:
@@ -48,6 +51,8 @@ def test(
             from axvlm_ros.ros.tools.live import answer_live
 
             executor = partial(answer_live, run.bindings)
+        if executor and run.watch_runs:
+            logger.warning('Checks of watches run in this process, with a model of its own.')
         with progress_bar(len(run)) as advance:
             suites = run.run(executor, thumbnails=bool(html), on_frame=advance)
 

@@ -1,8 +1,9 @@
-"""`axvlm test`: specs -> the frames that they ask about -> outcomes."""
+"""`axvlm test`: specs -> the frames to ask about and the watches to run -> outcomes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from axvlm_ros.dispatch import Query, Settings
@@ -10,10 +11,12 @@ from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError, VlmError
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bindings import CameraBinding, bind_camera
-from axvlm_ros.replay.executors import Executor, FrameTask, run_tasks
-from axvlm_ros.replay.outcomes import Outcome, Sample, Suite
-from axvlm_ros.replay.reports.page import thumbnail
-from axvlm_ros.replay.spec import Spec
+from axvlm_ros.replay.executors import Executor, FrameTask, LocalExecutor, run_tasks
+from axvlm_ros.replay.expectations import ExpectedState
+from axvlm_ros.replay.outcomes import Outcome, Suite
+from axvlm_ros.replay.reports.thumbnails import thumbnail
+from axvlm_ros.replay.spec import Check, Spec
+from axvlm_ros.replay.watching import WatchRun
 
 
 @dataclass
@@ -26,9 +29,62 @@ class _PlannedFrame:
     waiting: dict[Query, list[tuple[Outcome, float]]] = field(default_factory=dict)
 
     def task(self) -> FrameTask:
-        return FrameTask(
-            self.bag.frame(self.binding.topic, self.number), self.binding, tuple(self.waiting)
-        )
+        frame = self.bag.frame(self.binding.topic, self.number)
+        return FrameTask(frame, self.binding, tuple(self.waiting))
+
+
+class _Plan:
+    """The work for one spec. Its checks share frames and playbacks where they can."""
+
+    def __init__(self, spec: Spec, bag: Bag, settings: Settings) -> None:
+        self.frames: dict[tuple[CameraBinding, int], _PlannedFrame] = {}
+        self.watch_runs: dict[tuple[frozenset[CameraBinding], float], WatchRun] = {}
+        self.suite = Suite(spec, [], bag.warnings)
+        self._bag = bag
+        self._settings = settings
+        self._bind = cache(partial(bind_camera, bag, settings))
+        for check in spec.checks:
+            with _errors_at(check.location):
+                # A span to the end of a cut bag goes one step into what is lost, and so fails.
+                end = bag.duration + check.span.every * bag.is_truncated
+                if isinstance(check.expectation, ExpectedState):
+                    self._add_watch(check, check.expectation, check.span.times(end))
+                else:
+                    self._add_question(check, check.span.times(end))
+
+    def _add_question(self, check: Check, times: list[float]) -> None:
+        bag, binding = self._bag, self._bind(check.topic, check.camera)
+        self.suite.outcomes.append(outcome := Outcome(check, binding.topic))
+        for seconds in times:
+            try:
+                number = bag.locate(binding.topic, seconds, self._settings.max_frame_age)
+            except (NoFrameError, StaleFrameError) as error:
+                cause = NoFrameError(str(error)) if seconds > bag.duration else error
+                outcome.add(seconds, Answer.failed(cause, check.query.question))
+            else:
+                planned = _PlannedFrame(bag, binding, number)
+                planned = self.frames.setdefault((binding, number), planned)
+                planned.waiting.setdefault(check.query, []).append((outcome, seconds))
+
+    def _add_watch(self, check: Check, expected: ExpectedState, times: list[float]) -> None:
+        own = self._bind_named(check, self._settings.camera_name(expected.settings.camera))
+        bindings = {own}
+        if check.latency:  # Then work on the other cameras delays this watch.
+            for camera in self._settings.cameras:
+                with suppress(BadRequestError):  # The bag need not have them all.
+                    bindings.add(self._bind_named(check, camera))
+        run = WatchRun(self._bag, bindings, self._settings, check.latency)
+        run = self.watch_runs.setdefault((frozenset(bindings), check.latency), run)
+        self.suite.outcomes.append(outcome := Outcome(check, own.topic))
+        run.add(outcome, expected.watch, times)
+
+    def _bind_named(self, check: Check, camera: str) -> CameraBinding:
+        """The check's topic counts only if it can be this camera's: never feed it another's."""
+        if len(self._settings.cameras) == 1:
+            return self._bind(check.topic, camera)
+        if check.topic and (binding := self._bind(check.topic, check.camera)).camera == camera:
+            return binding
+        return self._bind(None, camera)
 
 
 class CheckRun:
@@ -36,72 +92,48 @@ class CheckRun:
 
     def __init__(self, specs: Sequence[Spec], settings: Settings, cleanup: ExitStack) -> None:
         self._settings = settings
-        self._frames: list[_PlannedFrame] = []
-        self._suites: list[Suite] = []
+        self._local = LocalExecutor(cleanup)
         bags: dict[Path, Bag] = {}
+        plans = []
         for spec in specs:
             if (path := spec.bag.resolve()) not in bags:
                 with _errors_at(spec.bag_location):
                     bags[path] = cleanup.enter_context(Bag(spec.bag))
-            self._plan(spec, bags[path])
+            plans.append(_Plan(spec, bags[path], settings))
+        self._frames = [frame for plan in plans for frame in plan.frames.values()]
+        self._suites = [plan.suite for plan in plans]
+        self.watch_runs = [run for plan in plans for run in plan.watch_runs.values()]
 
     def __len__(self) -> int:
-        """How many frames the model will see."""
-        return len(self._frames)
+        """How many frames it asks about, or plays to watches."""
+        return len(self._frames) + sum(map(len, self.watch_runs))
 
     @property
     def bindings(self) -> set[CameraBinding]:
+        """The cameras that questions are asked about."""
         return {planned.binding for planned in self._frames}
 
     def run(
         self,
-        executor: Executor,
+        executor: Executor | None = None,
         *,
         thumbnails: bool = False,
         on_frame: Callable[[], object] = lambda: None,
     ) -> list[Suite]:
+        """Questions go to `executor`, if there is one. Watches always run in this process."""
         tasks = (planned.task() for planned in self._frames)
-        with closing(run_tasks(tasks, self._settings, executor)) as answered:
+        with closing(run_tasks(tasks, self._settings, executor or self._local)) as answered:
             for planned, answers in zip(self._frames, answered, strict=True):
                 picture = thumbnail(planned.task()) if thumbnails else b''
                 for waiting, answer in zip(planned.waiting.values(), answers, strict=True):
                     for outcome, seconds in waiting:
-                        _add_sample(outcome, seconds, answer, picture)
+                        outcome.add(seconds, answer, picture)
                 on_frame()
+        for run in self.watch_runs:
+            run.run(self._local.model(self._settings), thumbnails=thumbnails, on_frame=on_frame)
         for outcome in (outcome for suite in self._suites for outcome in suite.outcomes):
             outcome.samples.sort(key=lambda sample: sample.seconds)
         return self._suites
-
-    def _plan(self, spec: Spec, bag: Bag) -> None:
-        bindings: dict[tuple[str | None, str | None], CameraBinding] = {}
-        frames: dict[tuple[CameraBinding, int], _PlannedFrame] = {}
-        outcomes = []
-        for check in spec.checks:
-            with _errors_at(check.location):
-                if (named := (check.topic, check.camera)) not in bindings:
-                    bindings[named] = bind_camera(bag, self._settings, *named)
-                # A span to the end of a cut bag goes one step into what is lost, and so fails.
-                end = bag.duration + check.span.every * bag.is_truncated
-                binding, times = bindings[named], check.span.times(end)
-            outcomes.append(outcome := Outcome(check, binding.topic))
-            for seconds in times:
-                try:
-                    number = bag.locate(binding.topic, seconds, self._settings.max_frame_age)
-                except (NoFrameError, StaleFrameError) as error:
-                    cause = NoFrameError(str(error)) if seconds > bag.duration else error
-                    _add_sample(outcome, seconds, Answer.failed(cause, check.query.question))
-                else:
-                    planned = frames.setdefault(
-                        (binding, number), _PlannedFrame(bag, binding, number)
-                    )
-                    planned.waiting.setdefault(check.query, []).append((outcome, seconds))
-        self._frames += frames.values()
-        self._suites.append(Suite(spec, outcomes, bag.warnings))
-
-
-def _add_sample(outcome: Outcome, seconds: float, answer: Answer, picture: bytes = b'') -> None:
-    mismatch = outcome.check.expectation.mismatch(answer) if answer.ok else answer.error
-    outcome.samples.append(Sample(seconds, answer, mismatch, picture))
 
 
 @contextmanager

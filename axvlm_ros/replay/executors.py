@@ -4,14 +4,15 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
-from axvlm_ros.dispatch import Query, Scene, Settings, answer_all
+from axvlm_ros.dispatch import Query, Scene, Settings
+from axvlm_ros.dispatch.listener import Listener
+from axvlm_ros.dispatch.settings import CameraSettings
 from axvlm_ros.engine import Answer, Vlm
-from axvlm_ros.errors import BadFrameError, ModelError, Status
+from axvlm_ros.errors import BadFrameError
 from axvlm_ros.loading import load
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bindings import CameraBinding
-
-_FRAME_STATUSES = (Status.OK, Status.BAD_FRAME, Status.BAD_REQUEST)
+from axvlm_ros.replay.simulation import Simulation, raise_model_failure
 
 
 @dataclass(frozen=True)
@@ -33,37 +34,57 @@ Executor = Callable[[Iterable[FrameTask], Settings], Generator[list[Answer], Non
 """Gives each task's answers, in order: in this process, on a cluster or through a node."""
 
 
-def answer_locally(
-    tasks: Iterable[FrameTask], settings: Settings
-) -> Generator[list[Answer], None, None]:
-    """The model is loaded for the first task, so a run with nothing left to do loads none."""
-    with ExitStack() as cleanup:
-        vlm: Vlm | None = None
+class LocalExecutor:
+    """Loads the model at first use, so a run with nothing left to do loads none.
+
+    `cleanup` frees it.
+    """
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._vlm: Vlm | None = None
+
+    def model(self, settings: Settings) -> Vlm:
+        if self._vlm is None:
+            self._vlm = self._cleanup.enter_context(load(settings.model, **settings.options))
+        return self._vlm
+
+    def __call__(
+        self, tasks: Iterable[FrameTask], settings: Settings
+    ) -> Generator[list[Answer], None, None]:
         for task in tasks:
-            vlm = vlm or cleanup.enter_context(load(settings.model, **settings.options))
-            yield answer_task(vlm, task, settings)
-
-
-def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
-    """The node's own path, with empty caches: no result depends on what was asked before."""
-    try:
-        scene = task.scene()
-    except BadFrameError as error:
-        return task.failed(error)
-    vlm.forget()
-    return answer_all(vlm, scene, task.queries, settings)
+            yield answer_task(self.model(settings), task, settings)
 
 
 def run_tasks(
     tasks: Iterable[FrameTask], settings: Settings, executor: Executor
 ) -> Generator[list[Answer], None, None]:
-    """Each task's answers, with seeded sampling.
-
-    A model failure is raised, not returned: it says nothing about the frame.
-    """
+    """Each task's answers, with seeded sampling. A model failure is raised."""
     with closing(executor(tasks, replace(settings, seed=max(settings.seed, 0)))) as answered:
         for answers in answered:
-            for answer in answers:
-                if answer.status not in _FRAME_STATUSES:
-                    raise ModelError(answer.error)
+            raise_model_failure(answers)
             yield answers
+
+
+def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
+    """Ask a new runtime that has only this frame, so no result depends on another frame."""
+    try:
+        message = task.frame.message()
+    except BadFrameError as error:
+        return task.failed(error)
+    name, camera = task.binding.camera, CameraSettings(task.binding.topic, task.binding.rotate)
+    alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
+    collector = _AnswerCollector()
+    simulation = Simulation(alone, vlm, collector)
+    simulation.receive(0.0, name, message)
+    simulation.runtime.ask(task.queries)
+    simulation.run_until(0.0)
+    return collector.answers
+
+
+class _AnswerCollector(Listener):
+    def __init__(self) -> None:
+        self.answers: list[Answer] = []
+
+    def on_answer(self, answer: Answer, scene: Scene | None) -> None:
+        self.answers.append(answer)

@@ -3,7 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from axvlm_ros.dispatch.settings import WatchSettings
 from axvlm_ros.engine import Answer
+
+STATES = ('yes', 'no', 'unknown')
+
+
+def state_name(state: bool | None) -> str:
+    return 'unknown' if state is None else 'yes' if state else 'no'
 
 
 def probability_of(choice: str, answer: Answer) -> float | None:
@@ -56,6 +63,25 @@ class ExpectedText:
         }
         found = ' and '.join(f'{how} {_quoted(what)}' for how, what in problems.items() if what)
         return found and f'got "{answer.text}", which {found}'
+
+
+@dataclass(frozen=True)
+class ExpectedState:
+    """The watch of that name is in `state`, which is one of `STATES`."""
+
+    watch: str
+    state: str
+    settings: WatchSettings
+
+    def __str__(self) -> str:
+        return f"{self.state} from the watch '{self.watch}'"
+
+    def mismatch(self, answer: Answer) -> str:
+        """What is wrong with a reading, whose state is the `choice`; '' if nothing is."""
+        return '' if answer.choice == self.state else f'got {answer.text}'
+
+
+Expectation = ExpectedChoice | ExpectedText | ExpectedState
 
 
 def _folded(text: str) -> str:

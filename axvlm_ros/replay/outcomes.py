@@ -1,9 +1,12 @@
 """What was said about each frame, and whether each check held."""
 
+import itertools
 from dataclasses import dataclass, field
 
+from axvlm_ros.dispatch.watch import Reading
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import Status
+from axvlm_ros.replay.expectations import ExpectedState
 from axvlm_ros.replay.spec import Check, Spec
 
 
@@ -23,6 +26,12 @@ class Outcome:
     check: Check
     topic: str
     samples: list[Sample] = field(default_factory=list)
+    readings: list[tuple[float, Reading]] = field(default_factory=list)
+    """For a check of a watch: all that the watch published, and when."""
+
+    def add(self, seconds: float, answer: Answer, thumbnail: bytes = b'') -> None:
+        mismatch = self.check.expectation.mismatch(answer) if answer.ok else answer.error
+        self.samples.append(Sample(seconds, answer, mismatch, thumbnail))
 
     @property
     def failures(self) -> list[Sample]:
@@ -50,17 +59,28 @@ class Outcome:
 
     def explanation(self, most: int = 5) -> list[str]:
         """Lines that say what was asked, expected and got, and when."""
-        failures = sorted(
-            self.failures, key=lambda sample: sample.answer.status is not Status.NO_FRAME
-        )
+        failures = sorted(self._stretches(), key=lambda s: s[0].answer.status != Status.NO_FRAME)
+        failures = [stretch for stretch in failures if stretch[0].mismatch]
         lines = [
             f'{self.check.location}: {self.check.query.question}',
             f'expected {self.check.expectation}',
             self.summary,
-            *(f'at {sample.seconds:.3f} s: {sample.mismatch}' for sample in failures[:most]),
+            *(f'{_when(stretch)}: {stretch[0].mismatch}' for stretch in failures[:most]),
             f'and {len(failures) - most} more' if len(failures) > most else '',
         ]
         return [line for line in lines if line]
+
+    def _stretches(self) -> list[list[Sample]]:
+        """Each sample alone; for a watch, neighbours in the same state together."""
+        if not isinstance(self.check.expectation, ExpectedState):
+            return [[sample] for sample in self.samples]
+        groups = itertools.groupby(self.samples, lambda s: (s.answer.status, s.answer.choice))
+        return [list(group) for _, group in groups]
+
+
+def _when(stretch: list[Sample]) -> str:
+    first, last = stretch[0].seconds, stretch[-1].seconds
+    return f'at {first:.3f} s' if first == last else f'from {first:.3f} to {last:.3f} s'
 
 
 @dataclass(frozen=True)

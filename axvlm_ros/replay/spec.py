@@ -8,14 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from axvlm_ros.dispatch import Query, Settings
+from axvlm_ros.dispatch.runtime import TICK
 from axvlm_ros.engine.request import YES_NO
 from axvlm_ros.errors import BadRequestError, did_you_mean
-from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedText
+from axvlm_ros.replay.expectations import (
+    STATES,
+    Expectation,
+    ExpectedChoice,
+    ExpectedState,
+    ExpectedText,
+)
 from axvlm_ros.replay.yaml_fields import Field, read_yaml
 
 VERSION = 1
 MAX_SAMPLES = 100_000
-SPEC_KEYS = ('version', 'bag', 'topic', 'camera', 'checks')
+SPEC_KEYS = ('version', 'bag', 'topic', 'camera', 'latency', 'checks')
 _SPAN_KEYS = ('from', 'to', 'every', 'min_share')
 _DECISION_KEYS = ('expect', 'choices', 'min_confidence')
 _TEXT_KEYS = ('contains', 'not_contains', 'matches', 'max_tokens')
@@ -24,11 +31,14 @@ CHECK_KEYS = (
     'topic',
     'camera',
     'question',
+    'watch',
+    'latency',
     'at',
     *_SPAN_KEYS,
     *_DECISION_KEYS,
     *_TEXT_KEYS,
 )
+_NOT_WITH_WATCH = ('question', 'camera', 'choices', 'min_confidence', *_TEXT_KEYS)
 _TRUTH = {'true': 'yes', 'false': 'no'}
 
 Fields = dict[str, Field]
@@ -62,7 +72,9 @@ class Check:
     camera: str | None
     span: Span
     query: Query
-    expectation: ExpectedChoice | ExpectedText
+    expectation: Expectation
+    latency: float = 0.0
+    """For a check of a watch: the seconds that each use of the model takes."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +97,9 @@ def read_spec(path: Path, settings: Settings) -> Spec:
     if fields['checks'].node.tag.endswith(':null'):
         raise fields['checks'].error("'checks' is empty, so the spec would test nothing.")
     shared: Fields = {key: fields[key] for key in ('topic', 'camera') if key in fields}
+    latency = fields['latency'].number() if 'latency' in fields else 0.0
     checks = (
-        _check(Field(path, 'a check', item.node), shared, settings)
+        _check(Field(path, 'a check', item.node), shared, latency, settings)
         for item in fields['checks'].items()
     )
     if '\0' in (name := fields['bag'].text()):
@@ -95,9 +108,13 @@ def read_spec(path: Path, settings: Settings) -> Spec:
     return Spec(path, bag, fields['bag'].location, tuple(checks))
 
 
-def _check(check: Field, shared: Fields, settings: Settings) -> Check:
+def _check(check: Field, shared: Fields, latency: float, settings: Settings) -> Check:
     own = check.mapping(CHECK_KEYS)
     fields = own if own.keys() & {'topic', 'camera'} else shared | own
+    if 'watch' in own:
+        return _watch_check(check, own, fields, latency, settings)
+    if 'latency' in own:
+        raise own['latency'].error("'latency' changes only a watch; give 'watch', or remove it.")
     question = _text(fields, 'question') or settings.default_question
     _refuse_both(fields, _DECISION_KEYS, _TEXT_KEYS)
     if fields.keys() & set(_DECISION_KEYS):
@@ -108,14 +125,51 @@ def _check(check: Field, shared: Fields, settings: Settings) -> Check:
         query.check(settings)
     except BadRequestError as error:
         raise check.error(str(error)) from error
-    span = _span(check, fields)
-    when = f'at {span.first:g} s' if 'at' in fields else f'from {span.first:g} s'
-    name = _text(fields, 'name') or f'{question} ({when})'
+    span = _span(check, fields, 1.0)
+    name = _name(fields, question, span)
     topic, camera = _text(fields, 'topic'), _text(fields, 'camera')
     return Check(name, check.location, topic, camera, span, query, expectation)
 
 
-def _span(check: Field, fields: Fields) -> Span:
+def _watch_check(
+    check: Field, own: Fields, fields: Fields, latency: float, settings: Settings
+) -> Check:
+    for key in _NOT_WITH_WATCH:
+        if key in own:
+            raise own[key].error(
+                f"'{key}' does not go with 'watch', which runs as --params-file sets it; remove it."
+            )
+    watch = own['watch'].text()
+    if watch not in settings.watches:
+        known = f'The parameters have: {", ".join(settings.watches)}.'
+        remedy = known if settings.watches else 'Give the --params-file that lists it in watches.'
+        hint = did_you_mean(watch, settings.watches)
+        raise own['watch'].error(f"there is no watch '{watch}'. {remedy}{hint}")
+    if 'expect' not in own:
+        raise check.error("the check has no 'expect'; give yes, no or unknown.")
+    typed = own['expect'].text()
+    if (state := _TRUTH.get(typed.casefold(), typed.casefold())) not in STATES:
+        raise own['expect'].error(f"'expect' is '{typed}'; a watch is yes, no or unknown.")
+    watched = settings.watch[watch]
+    span = _span(check, fields, TICK)  # So that no brief change of state is missed.
+    return Check(
+        _name(fields, f'watch {watch}', span),
+        check.location,
+        _text(fields, 'topic'),
+        settings.camera_name(watched.camera) if 'topic' in own else _text(fields, 'camera'),
+        span,
+        Query(watched.question, yes_no=True),
+        ExpectedState(watch, state, watched),
+        own['latency'].number() if 'latency' in own else latency,
+    )
+
+
+def _name(fields: Fields, subject: str, span: Span) -> str:
+    when = f'at {span.first:g} s' if 'at' in fields else f'from {span.first:g} s'
+    return _text(fields, 'name') or f'{subject} ({when})'
+
+
+def _span(check: Field, fields: Fields, every: float) -> Span:
     _refuse_both(fields, ('at',), _SPAN_KEYS)
     if 'at' in fields:
         return Span(fields['at'].number(), fields['at'].number())
@@ -125,14 +179,14 @@ def _span(check: Field, fields: Fields) -> Span:
     return Span(
         first,
         fields['to'].number(first) if 'to' in fields else None,
-        fields['every'].number(0.001) if 'every' in fields else 1.0,
+        fields['every'].number(0.001) if 'every' in fields else every,
         fields['min_share'].number(0.001, 1) if 'min_share' in fields else 1.0,
     )
 
 
 def _choice_check(
     check: Field, fields: Fields, question: str, min_confidence: float
-) -> tuple[Query, ExpectedChoice | ExpectedText]:
+) -> tuple[Query, Expectation]:
     for key in ('expect', 'question'):
         if key not in fields:
             raise check.error(f"the check has no '{key}'; a decision needs one.")
@@ -150,9 +204,7 @@ def _choice_check(
     return query, ExpectedChoice(choice, min_confidence)
 
 
-def _text_check(
-    check: Field, fields: Fields, question: str
-) -> tuple[Query, ExpectedChoice | ExpectedText]:
+def _text_check(check: Field, fields: Fields, question: str) -> tuple[Query, Expectation]:
     keys = ('contains', 'not_contains', 'matches')
     expected = ExpectedText(*(_texts(fields, key, Field.verbatim) for key in keys))
     if expected == ExpectedText():

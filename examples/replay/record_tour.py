@@ -1,4 +1,4 @@
-"""Record tour.mcap, the bag that tour.yaml tests: a camera pans over three photos.
+"""Record tour.mcap, the bag that the specs test: a camera pans over three photos.
 
 The photos come with scikit-image, which `make demo` and `make test` install.
 """

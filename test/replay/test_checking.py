@@ -16,7 +16,6 @@ from axvlm_ros.replay import scene_at
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bindings import bind_camera
 from axvlm_ros.replay.checking import CheckRun
-from axvlm_ros.replay.executors import answer_locally
 from axvlm_ros.replay.spec import read_spec
 from test.pictures import CAT, COFFEE
 from test.replay.commands import SPEC, axvlm, check_spot, verdicts, write_tour
@@ -25,7 +24,7 @@ from test.replay.recordings import drive, image, number_of, write_mcap
 EXAMPLE = Path(__file__).parents[2] / 'examples/replay'
 
 
-def run(spec, executor, **settings):
+def run(spec, executor=None, **settings):
     settings = Settings(**settings)
     with ExitStack() as cleanup:
         [suite] = CheckRun([read_spec(spec, settings)], settings, cleanup).run(executor)
@@ -57,9 +56,7 @@ def test_a_real_robots_bag_passes_and_fails(test_data, tmp_path, seen):
 def test_a_frame_is_encoded_once_and_sampling_repeats(tmp_path, seen):
     spec = write_tour(tmp_path)
     spec.write_text(SPEC.replace('at: 1', 'at: 0'))
-    first, second = (
-        [o.samples[0].answer for o in run(spec, answer_locally, temperature=2.0)] for _ in range(2)
-    )
+    first, second = ([o.samples[0].answer for o in run(spec, temperature=2.0)] for _ in range(2))
     assert [(a.text, a.probabilities) for a in first] == [(a.text, a.probabilities) for a in second]
     assert first[2].usage.reused_tokens >= 64
     assert second[0].usage.reused_tokens == 0

@@ -141,7 +141,7 @@ def test_a_refused_frame_is_asked_again_and_an_earlier_bag_outlives_a_failed_run
                     replace(answer, camera=task.binding.camera, question=task.queries[0].question)
                 ]
 
-        with mock.patch('axvlm_ros.replay.executors.answer_locally', executor):
+        with mock.patch('axvlm_ros.replay.executors.LocalExecutor', return_value=executor):
             return axvlm('replay', tour, *outputs).stdout
 
     with pytest.raises(BadFrameError, match='takes no pictures'):

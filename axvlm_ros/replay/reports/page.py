@@ -1,35 +1,23 @@
 """One HTML file that needs no network and runs no script: thumbnails, answers and plots."""
 
 import base64
-import io
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-from PIL import Image
 
 from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.dispatch import Settings
-from axvlm_ros.errors import BadFrameError
 from axvlm_ros.replay.describing import Description, SampledBag
-from axvlm_ros.replay.executors import FrameTask
-from axvlm_ros.replay.expectations import ExpectedChoice, probability_of
+from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedState
 from axvlm_ros.replay.outcomes import Outcome, Sample, Suite
 from axvlm_ros.replay.reports.files import atomic_write
+from axvlm_ros.replay.reports.plots import Plot, choice_plot, watch_plot
+from axvlm_ros.replay.reports.thumbnails import thumbnail
 
-THUMBNAIL_SIZE = (320, 240)
 CARDS_PER_CHECK = 12
-
-
-@dataclass(frozen=True)
-class Plot:
-    """The probability of `choice` over time. Points are (x from 0 to 1, probability, sample)."""
-
-    choice: str
-    threshold: float
-    points: list[tuple[float, float | None, Sample]]
-    ticks: list[tuple[float, str]]
 
 
 @dataclass(frozen=True)
@@ -41,18 +29,6 @@ class Section:
     samples: Sequence[Sample]
     plot: Plot | None = None
     left_out: int = 0
-
-
-def thumbnail(task: FrameTask) -> bytes:
-    """A JPEG of the frame as the model saw it; empty if it cannot be decoded."""
-    try:
-        [rgb] = task.scene().pictures()
-    except BadFrameError:
-        return b''
-    image, file = Image.fromarray(rgb), io.BytesIO()
-    image.thumbnail(THUMBNAIL_SIZE)
-    image.save(file, 'JPEG', quality=75)
-    return file.getvalue()
 
 
 def write_test_page(path: Path, model: str, suites: Sequence[Suite]) -> None:
@@ -87,7 +63,7 @@ class ReplayPage:
 
     def _section(self, sampled: SampledBag, samples: list[Sample]) -> Section:
         facts = {'Question': samples[0].answer.question, 'Topic': sampled.binding.topic}
-        plot = _plot(samples, ExpectedChoice('yes', self._settings.min_confidence))
+        plot = choice_plot(samples, ExpectedChoice('yes', self._settings.min_confidence), '')
         failures_first = sorted(samples, key=lambda sample: not sample.mismatch)
         return Section(str(sampled.bag.path), '', facts, failures_first, plot)
 
@@ -114,35 +90,24 @@ def _write(
         file.writelines(piece.encode(errors='replace') for piece in pieces)
 
 
-def _plot(samples: Sequence[Sample], decision: ExpectedChoice) -> Plot | None:
-    """None where there is no span, or no probability, to draw."""
-    first, length = samples[0].seconds, samples[-1].seconds - samples[0].seconds
-    probabilities = [probability_of(decision.choice, sample.answer) for sample in samples]
-    if not length or all(probability is None for probability in probabilities):
-        return None
-    points = [
-        ((s.seconds - first) / length, p, s) for s, p in zip(samples, probabilities, strict=True)
-    ]
-    ticks = [(x, f'{round(s.seconds, 2):g} s') for x, _, s in points[:: -(-len(points) // 8)]]
-    return Plot(decision.choice, decision.min_confidence, points, ticks)
-
-
 def _section(suite: Suite, outcome: Outcome) -> Section:
-    check, samples = outcome.check, outcome.samples
-    shown = _evenly_spaced(outcome.failures, CARDS_PER_CHECK)
+    check, expected, samples = outcome.check, outcome.check.expectation, outcome.samples
+    facts = {'Question': check.query.question, 'Expected': str(expected)}
+    plot = None
+    if isinstance(expected, ExpectedChoice):
+        plot = choice_plot(samples, expected, 'passed')
+    elif isinstance(expected, ExpectedState):
+        plot = watch_plot(outcome, expected)
+        facts['Timing'] = f'period {expected.settings.period:g} s, latency {check.latency:g} s'
+        # One reading stands for many samples, and needs one card.
+        samples = [next(same) for _, same in itertools.groupby(samples, lambda s: s.answer)]
+    facts['Result'] = outcome.summary
+    facts['Source'] = f'{check.location} · {suite.spec.bag.name} · {outcome.topic}'
+    shown = _evenly_spaced([s for s in samples if s.mismatch], CARDS_PER_CHECK)
     shown += _evenly_spaced([s for s in samples if not s.mismatch], CARDS_PER_CHECK - len(shown))
     shown.sort(key=lambda sample: sample.seconds)
-    facts = {
-        'Question': check.query.question,
-        'Expected': str(check.expectation),
-        'Result': outcome.summary,
-        'Source': f'{check.location} · {suite.spec.bag.name} · {outcome.topic}',
-    }
-    drawn = (
-        _plot(samples, check.expectation) if isinstance(check.expectation, ExpectedChoice) else None
-    )
     verdict = 'passed' if outcome.passed else 'failed'
-    return Section(check.name, verdict, facts, shown, drawn, len(samples) - len(shown))
+    return Section(check.name, verdict, facts, shown, plot, len(samples) - len(shown))
 
 
 def _evenly_spaced(samples: Sequence[Sample], most: int) -> list[Sample]:

@@ -1,0 +1,128 @@
+"""Checks with `watch:`: a bag is played to the runtime, and its readings are recorded."""
+
+import heapq
+import itertools
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from axvlm_ros.dispatch import Settings
+from axvlm_ros.dispatch.cameras import Transport
+from axvlm_ros.dispatch.listener import Listener
+from axvlm_ros.dispatch.watch import Reading
+from axvlm_ros.engine import Answer, Vlm
+from axvlm_ros.errors import BadFrameError, BadRequestError, NoFrameError, StaleFrameError
+from axvlm_ros.replay.bags.bag import Bag
+from axvlm_ros.replay.bindings import CameraBinding
+from axvlm_ros.replay.executors import FrameTask
+from axvlm_ros.replay.expectations import state_name
+from axvlm_ros.replay.outcomes import Outcome
+from axvlm_ros.replay.reports.thumbnails import thumbnail
+from axvlm_ros.replay.simulation import Simulation
+
+MAX_SECONDS = 86_400
+
+
+class WatchRun(Listener):
+    """One playback, from the bag's start to the last time that its checks name."""
+
+    def __init__(
+        self, bag: Bag, bindings: Collection[CameraBinding], settings: Settings, latency: float
+    ) -> None:
+        self._bag = bag
+        self._bindings = {binding.camera: binding for binding in bindings}
+        self._latency = latency
+        # A caption matters only by keeping the model busy, so one token of it is enough.
+        caption_period = settings.caption_period if latency else 0.0
+        self._settings = replace(settings, caption_period=caption_period, max_tokens=1)
+        self._checks: list[tuple[Outcome, str, list[float]]] = []
+        self._end = 0.0
+        self._readings: dict[str, list[tuple[float, Reading]]] = {}
+        self._damaged: dict[tuple[str, int], BadFrameError] = {}
+
+    def add(self, outcome: Outcome, watch: str, times: list[float]) -> None:
+        """Plan to sample a watch. A time that the recording lacks fails now."""
+        recorded = []
+        for seconds in times:
+            # Within the bag, a camera that is silent is for the watch to report.
+            max_age = self._settings.max_frame_age if seconds > self._bag.duration else math.inf
+            try:
+                self._bag.locate(outcome.topic, seconds, max_age)
+            except (NoFrameError, StaleFrameError) as error:
+                outcome.add(seconds, Answer.failed(NoFrameError(str(error))))
+            else:
+                recorded.append(seconds)
+        self._checks.append((outcome, watch, recorded))
+        self._end = max([self._end, *recorded])
+        if self._end > MAX_SECONDS:
+            raise BadRequestError(
+                f"A watch runs from the bag's start, for {MAX_SECONDS:,} s at most; this check "
+                f'ends at {self._end:,.0f} s. Cut the bag, or choose an earlier time.'
+            )
+
+    def __len__(self) -> int:
+        """How many frames it plays."""
+        return sum(1 for _ in self._frames())
+
+    def run(self, vlm: Vlm, *, thumbnails: bool, on_frame: Callable[[], object]) -> None:
+        self._simulation = simulation = Simulation(self._settings, vlm, self, self._latency)
+        for name, watch in simulation.runtime.watches.by_name.items():
+            self._readings[name] = [(0.0, watch.reading)]
+        for camera, binding in self._bindings.items():
+            simulation.runtime.cameras[camera].transport = Transport(binding.topic)
+        for seconds, camera, number in self._frames():
+            try:
+                message = self._bag.frame(self._bindings[camera].topic, number).message()
+            except BadFrameError as error:
+                self._damaged[camera, number] = error
+            else:
+                simulation.receive(seconds, camera, message)
+            on_frame()
+        simulation.run_until(self._end)
+        for outcome, name, times in self._checks:
+            self._sample(outcome, name, times, thumbnails)
+
+    def on_reading(self, watch: str, reading: Reading) -> None:
+        self._readings[watch].append((self._simulation.seconds, reading))
+
+    def _frames(self) -> Iterator[tuple[float, str, int]]:
+        """The time, camera and number of each frame, in the order of recording."""
+        cameras = (
+            zip(
+                map(self._bag.seconds, self._bag.times(binding.topic)),
+                itertools.repeat(camera),
+                itertools.count(),
+            )
+            for camera, binding in self._bindings.items()
+        )
+        return itertools.takewhile(lambda frame: frame[0] <= self._end, heapq.merge(*cameras))
+
+    def _sample(self, outcome: Outcome, watch: str, times: list[float], thumbnails: bool) -> None:
+        """Judge what a subscriber would have held at each time: the last reading published."""
+        outcome.readings = readings = self._readings[watch]
+        binding = self._bindings[self._settings.camera_name(self._settings.watch[watch].camera)]
+        shown, picture = None, b''
+        for seconds in times:
+            number = self._bag.locate(binding.topic, seconds, math.inf)
+            if error := self._damaged.get((binding.camera, number)):
+                outcome.add(seconds, Answer.failed(error))
+                continue
+            _, reading = readings[bisect_right(readings, seconds, key=lambda each: each[0]) - 1]
+            if thumbnails and reading is not shown:
+                shown, picture = reading, self._thumbnail(binding, seconds, number)
+            outcome.add(seconds, _as_answer(reading), picture)
+
+    def _thumbnail(self, binding: CameraBinding, seconds: float, number: int) -> bytes:
+        """The camera's newest frame at that time; empty if it has no fresh one."""
+        frame = self._bag.frame(binding.topic, number)
+        is_fresh = 0 <= seconds - frame.seconds <= self._settings.max_frame_age
+        return thumbnail(FrameTask(frame, binding, ())) if is_fresh else b''
+
+
+def _as_answer(reading: Reading) -> Answer:
+    """The state as `choice`, and the reading in words as `text`."""
+    state = state_name(reading.state)
+    if reading.problem:
+        return Answer(choice=state, text=f'{state}. {reading.problem}')
+    return Answer(choice=state, text=f'{state}, P(yes) = {reading.probability:.3f}')
