@@ -17,13 +17,16 @@ else
 ROS_EXTRA := ,ros
 endif
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test test-fast lint bench clean
 
 demo: $(VENV)/.demo
 	@$(RUN) $(BIN)/axvlm demo $(SOURCE)
 
 test: lint
 	$(RUN) $(BIN)/python -m pytest $(ARGS)
+
+test-fast: $(VENV)/.test-fast
+	$(BIN)/python -m pytest --fast $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -51,6 +54,11 @@ ifdef ROS_DISTRO
 else
 	$(PIP) ./interfaces
 endif
+	@touch $@
+
+$(VENV)/.test-fast: setup.py | $(BIN)/python
+	@echo "Installing axvlm_ros[test-fast]."
+	@PYTHONWARNINGS="ignore:Editable installation" $(PIP) --editable ".[test-fast]" $(PINS)
 	@touch $@
 
 $(VENV)/.demo $(VENV)/.test: $(VENV)/.%: setup.py $(VENV)/.interfaces

@@ -19,10 +19,11 @@ ROS = [
     )
 ]
 DEMO = [*CPU, *BAGS, 'scikit-image>=0.21']
+FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi']
 TEST = [
-    *DEMO, *CLUSTER, *VISUALGLM,
-    'pytest>=8', 'hypothesis', 'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
-    'torch==2.13.0', 'py_trees', 'psutil', 'cffi', 'gguf',
+    *FAST_TEST, *CLUSTER, *VISUALGLM,
+    'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
+    'torch==2.13.0', 'py_trees', 'gguf',
     'transformers==5.27.1; python_version >= "3.11"',
     'transformers==5.20.2; python_version < "3.11"',
 ]  # fmt: skip
@@ -68,6 +69,7 @@ setup(
         'visualglm': [*CPU, *VISUALGLM],
         'ros': ROS,
         'demo': DEMO,
+        'test-fast': FAST_TEST,
         'test': TEST,
     },
     entry_points={

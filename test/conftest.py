@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,46 @@ settings.register_profile('seeded', derandomize=True, deadline=None, database=No
 settings.load_profile('seeded')
 
 SMALL_MODEL = 'HuggingFaceTB/SmolVLM-256M-Instruct'
+
+# What `--fast` leaves out: files that import torch or ROS, or start a cluster; tests that use one
+# of these fixtures; and tests marked `slow`.
+SLOW_FILES = (
+    'backends/axera/test_kv_cache.py',
+    'backends/axera/test_package.py',
+    'backends/onnx/test_*.py',
+    'backends/server/test_llama_server.py',
+    'engine/test_sampler.py',
+    'families/test_*.py',
+    'replay/test_cluster.py',
+    'ros',
+    'simulator/test_*.py',
+)
+SLOW_FIXTURES = {'small_vlm', 'real_smolvlm', 'tiny_minicpm', 'test_data'}
+
+
+def pytest_addoption(parser):
+    parser.addoption('--fast', action='store_true', help='only tests with no model, torch or ROS')
+
+
+def pytest_configure(config):
+    if config.getoption('fast'):  # A test that does need one fails, even where it is installed.
+        sys.modules.update(dict.fromkeys(('torch', 'transformers', 'rclpy')))
+        os.environ['HF_HUB_CACHE'] = os.devnull
+        os.environ['HF_HUB_OFFLINE'] = '1'
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_slow = any(collection_path.match(f'test/{pattern}') for pattern in SLOW_FILES)
+    return True if is_slow and config.getoption('fast') else None
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow(item):
+        return item.get_closest_marker('slow') or SLOW_FIXTURES.intersection(item.fixturenames)
+
+    if config.getoption('fast'):
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 @pytest.fixture(scope='session')

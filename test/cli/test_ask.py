@@ -21,6 +21,7 @@ def cat(tmp_path):
     return tmp_path / 'cat.jpg'
 
 
+@pytest.mark.slow
 def test_ask_prints_the_answer_alone(cat):
     ended = axvlm('ask', cat, 'What animal is this?', '--max-tokens', 8)
     assert ended.returncode == 0
@@ -28,6 +29,7 @@ def test_ask_prints_the_answer_alone(cat):
     assert ended.stdout.count('\n') == 1
 
 
+@pytest.mark.slow
 def test_json_has_the_fields_of_the_message(cat):
     from axvlm_interfaces.msg import Answer
 
@@ -39,6 +41,7 @@ def test_json_has_the_fields_of_the_message(cat):
     assert (answer['status'], answer['choice'], answer['choices']) == ('ok', 'cat', ['dog', 'cat'])
 
 
+@pytest.mark.slow
 def test_a_schema_file_may_come_from_windows(cat, tmp_path):
     (tmp_path / 's.json').write_text('{"enum":\r\n["dog", "cat"]}', encoding='utf-16')
     ended = axvlm('ask', cat, 'What animal is this?', '--schema', tmp_path / 's.json')
@@ -57,7 +60,7 @@ def test_a_real_bag_is_asked_about_its_colour_camera(test_data):
         (['ask', __file__], 'test_ask.py'),
         (['ask', __file__, 'Q?', '--choice', 'alone'], '2 to 64 choices'),
         (['ask', __file__, '--schema', 'missing.json'], 'Cannot read the schema'),
-        (['demo', 'missing.png'], 'does not exist'),
+        pytest.param(['demo', 'missing.png'], 'does not exist', marks=pytest.mark.slow),
     ],
 )
 def test_bad_input_is_one_message_and_status_2(arguments, words):
@@ -71,6 +74,7 @@ def test_control_characters_are_spelt_out():
     assert escape_terminal('a\x1b[2J\rb\n门') == 'a\\x1b[2J\\rb\n门'
 
 
+@pytest.mark.slow
 def test_the_demo_answers_about_the_users_own_picture(cat):
     ended = axvlm('demo', cat)
     assert ended.returncode == 0, ended.stderr

@@ -18,6 +18,7 @@ def axvlm_doctor(*arguments, **simulator):
     return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=600)
 
 
+@pytest.mark.slow
 def test_all_that_is_installed_is_listed_without_the_vendors_prints():
     run = axvlm_doctor(providers=['board'])
     for line in ('ROS: ok', 'Extra cpu: ok', 'NPU: ok', '  engine version: simulated'):
@@ -34,6 +35,7 @@ def test_all_that_is_installed_is_listed_without_the_vendors_prints():
         ('axengine', 'NPU', 'pyaxengine/releases'),
     ],
 )
+@pytest.mark.slow
 def test_what_is_missing_comes_with_its_remedy(monkeypatch, module, part, remedy):
     monkeypatch.setitem(sys.modules, module, None)
     result = CliRunner().invoke(app, ['doctor'])
