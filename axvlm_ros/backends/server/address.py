@@ -62,7 +62,7 @@ class Address:
 def _parse_url(text: str) -> httpx2.URL:
     # The errors are not chained, as their text may quote the password.
     try:
-        url = httpx2.URL(text)
+        url = httpx2.URL(text.strip())
         host = url.raw_host.decode().encode('idna')  # As a DNS lookup does; it refuses 'a..b'.
     except (httpx2.InvalidURL, ValueError):
         raise _malformed() from None

@@ -52,8 +52,13 @@ class Transport:
                 yield self._parse_json(_read_text(response))  # The server ignored `stream`.
                 return
             # `EventSource` refuses a stream that is labelled as anything else.
-            response.headers['Content-Type'] = 'text/event-stream'
-            for event in httpx2.EventSource(response, max_event_size=_MAX_BYTES):
+            stream = httpx2.Response(
+                200,
+                headers={'Content-Type': 'text/event-stream'},
+                content=_terminated(response.iter_raw()),
+                request=response.request,
+            )
+            for event in httpx2.EventSource(stream, max_event_size=_MAX_BYTES):
                 cancel.check()
                 if (data := event.data.strip()) == '[DONE]':
                     return
@@ -140,3 +145,13 @@ class Transport:
 def _read_text(response: httpx2.Response) -> str:
     """The body, cut at the size limit."""
     return next(response.iter_raw(_MAX_BYTES), b'').decode(errors='replace')
+
+
+def _terminated(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Add the blank line after a final `[DONE]`, without which the event would be dropped."""
+    tail = b''
+    for chunk in chunks:
+        tail = (tail + chunk)[-16:]
+        yield chunk
+    if tail.rstrip().endswith(b'[DONE]'):
+        yield b'\n\n'

@@ -8,7 +8,9 @@ from itertools import chain, repeat
 
 import pytest
 
-from axvlm_ros import Turn, load
+from axvlm_ros import Cancel, Turn, load
+from axvlm_ros.backends.server.address import Address
+from axvlm_ros.backends.server.transport import Transport
 from axvlm_ros.errors import (
     DeadlineError,
     ModelError,
@@ -111,3 +113,10 @@ def test_a_redirect_does_not_take_the_key_elsewhere(server):
         with pytest.raises(ModelError, match=f'redirects .*{other.url}.*give the final URL'):
             load(server.url)
         assert not other.seen
+
+
+@pytest.mark.parametrize('end', [b'data: [DONE]', b'data: [DONE]\n'])
+def test_done_needs_no_blank_line_after_it(server, end):
+    transport = Transport(Address.parse(f'{server.url}/v1\n'), 60)
+    server.replies = [[says('A'), end]]
+    assert list(transport.events('chat/completions', {'messages': []}, Cancel())) == [says('A')]
