@@ -75,10 +75,10 @@ def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
     name, camera = task.binding.camera, CameraSettings(task.binding.topic, task.binding.rotate)
     alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
     collector = _AnswerCollector()
-    simulation = Simulation(alone, vlm, collector)
-    simulation.receive(0.0, name, message)
-    simulation.runtime.ask(task.queries)
-    simulation.run_until(0.0)
+    with closing(Simulation(alone, vlm, collector)) as simulation:
+        simulation.receive(0.0, name, message)
+        simulation.runtime.ask(task.queries)
+        simulation.run_until(0.0)
     return collector.answers
 
 

@@ -55,6 +55,13 @@ class Simulation(Worker):
             self._step()
         self.seconds = seconds
 
+    def close(self) -> None:
+        """Drop the frames now: a runtime has reference cycles, so it is collected late."""
+        self._pending.clear()
+        self.runtime.watches.jobs.clear()
+        for camera in self.runtime.cameras.values():
+            camera.history.clear()
+
     def run(self, task: Callable[[], Any], on_done: Callable[[Any], None]) -> None:
         """Run a job now, and hold back its answers until the latency has passed."""
         try:

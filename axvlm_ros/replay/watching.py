@@ -7,12 +7,19 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from axvlm_ros.dispatch import Settings
+from axvlm_ros.dispatch import Scene, Settings
 from axvlm_ros.dispatch.cameras import Transport
 from axvlm_ros.dispatch.listener import Listener
 from axvlm_ros.dispatch.watch import Reading
 from axvlm_ros.engine import Answer, Vlm
-from axvlm_ros.errors import BadFrameError, BadRequestError, NoFrameError, StaleFrameError
+from axvlm_ros.errors import (
+    BadFrameError,
+    BadRequestError,
+    ModelError,
+    NoFrameError,
+    StaleFrameError,
+    Status,
+)
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bindings import CameraBinding
 from axvlm_ros.replay.executors import FrameTask
@@ -80,8 +87,13 @@ class WatchRun(Listener):
                 simulation.receive(seconds, camera, message)
             on_frame()
         simulation.run_until(self._end)
+        simulation.close()
         for outcome, name, times in self._checks:
             self._sample(outcome, name, times, thumbnails)
+
+    def on_answer(self, answer: Answer, scene: Scene | None) -> None:
+        if answer.status is Status.BAD_REQUEST:  # Or `unknown` would pass on a wrong model.
+            raise ModelError(f"The model refused '{answer.question}'. {answer.error}")
 
     def on_reading(self, watch: str, reading: Reading) -> None:
         self._readings[watch].append((self._simulation.seconds, reading))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from axvlm_ros.errors import BadRequestError, ModelError
+from axvlm_ros.errors import BadRequestError, DeadlineError, ModelError
 from axvlm_ros.replay import executors
 from test.dispatch.fakes import PixelVlm, picture
 from test.replay.commands import axvlm, verdicts
@@ -153,15 +153,32 @@ def test_unknown_does_not_pass_on_what_the_recording_lacks(check, tmp_path):
     assert (passed(result), 'cut short' in result.stdout) == ([False, False], True)
 
 
-def test_unknown_does_not_pass_on_a_model_that_fails(check, vlm):
-    vlm.error = ModelError('The NPU is gone.')
-    with pytest.raises(ModelError, match='NPU is gone'):
+@pytest.mark.parametrize('error', [ModelError, BadRequestError, DeadlineError, ZeroDivisionError])
+def test_unknown_does_not_pass_on_a_model_that_fails_or_refuses(check, vlm, error):
+    vlm.error = error('It takes no pictures.')
+    with pytest.raises(ModelError, match='takes no pictures'):
         check('at: 1, expect: unknown')
 
 
 def test_a_frame_that_cannot_be_decoded_is_unknown(check, tmp_path):
     write_mcap(tmp_path / 'bag', [('/camera', 0, image(picture(0.9)[..., 0]))])
     assert check('at: 0, expect: unknown').exit_code == 0
+
+
+def test_a_time_far_past_the_end_is_reported_without_a_plot(check, tmp_path):
+    options = ('--html', tmp_path / 'report.html')
+    assert passed(check('at: 1, expect: no', 'at: 1e18, expect: no', options=options)) == [
+        True,
+        False,
+    ]
+    assert len(Page(tmp_path / 'report.html').all('svg')) == 1
+
+
+def test_a_camera_that_is_not_the_parameters_own_is_named(check, caplog):
+    assert check('at: 1, expect: no', parameters={'camera.front.topic': '/front'}).exit_code == 0
+    assert 'the bag has no /front; using /camera' in caplog.text
+    with pytest.raises(BadRequestError, match="The spec names the camera 'zz'"):
+        check('at: 1, expect: no', top='camera: zz')
 
 
 def test_a_playback_of_over_a_day_is_refused(check, tmp_path):

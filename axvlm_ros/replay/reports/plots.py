@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from axvlm_ros.errors import Status
 from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedState, probability_of, state_name
 from axvlm_ros.replay.outcomes import Outcome, Sample
 
@@ -60,8 +61,8 @@ def choice_plot(samples: Sequence[Sample], expected: ExpectedChoice, passed: str
 def watch_plot(outcome: Outcome, expected: ExpectedState) -> Plot | None:
     """A watch's state and probability over the check's span, and a few periods before it."""
     samples, settings = outcome.samples, expected.settings
-    if not outcome.readings:
-        return None
+    if not outcome.readings or samples[0].answer.status is Status.NO_FRAME:
+        return None  # The recording does not reach the span.
     first = max(samples[0].seconds - 3 * settings.period, 0.0)
     last = samples[-1].seconds + min(outcome.check.span.every, 0.1)
 
