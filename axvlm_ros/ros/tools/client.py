@@ -74,7 +74,7 @@ class _Readiness:
 
     def __init__(self, node: Any, server: str) -> None:
         self._node = node
-        self._server = node.resolve_topic_name(server)
+        self._server = '/' + server.lstrip('/')  # The client has no namespace.
         self._is_ready = False
         self._error = ''
         self._ready = node.create_subscription(Bool, f'{server}/ready', self._on_ready, LATCHED)

@@ -10,8 +10,9 @@ from axvlm_ros.ros.tools.client import connect
 
 
 def main() -> None:
+    node = ''.join(remove_ros_args(sys.argv)[1:2]) or '/vlm'  # Launch files may pass ''.
     try:
-        with connect(*remove_ros_args(sys.argv)[1:2]) as client:
+        with connect(node) as client:
             client.wait_until_ready()
     except VlmError as error:
         sys.exit(str(error))
