@@ -1,4 +1,8 @@
+from io import BytesIO
+from types import SimpleNamespace
+
 import pytest
+from PIL import Image
 
 from axvlm_ros.dispatch.health import Level
 from test.dispatch.fakes import Rig
@@ -46,6 +50,15 @@ def test_a_camera_whose_frames_stop_decoding_is_an_error(rig, name, value):
     setattr(rig.showing['front'], name, value)
     rig.run_for(1)
     assert rig.health['camera front'].level is Level.ERROR
+
+
+def test_a_driver_that_discards_colour_is_a_warning(rig):
+    Image.new('L', (64, 48)).save(jpeg := BytesIO(), 'JPEG')
+    header, label = rig.showing['front'].header, 'bgr8; jpeg compressed mono8'
+    rig.showing['front'] = SimpleNamespace(header=header, format=label, data=jpeg.getvalue())
+    rig.run_for(1)
+    assert problems(rig) == {'camera front': Level.WARN}
+    assert 'discarded colour' in rig.health['camera front'].message
 
 
 @pytest.mark.parametrize(('lost', 'level'), [(1, Level.OK), (2, Level.WARN)])

@@ -36,6 +36,12 @@ def test_a_reading_comes_every_period_but_no_more_than_once_a_tick(rig, period, 
     assert len(rig.readings['red']) == count
 
 
+def test_a_new_threshold_counts_from_the_next_reading_even_of_an_unchanged_scene(rig):
+    rig.runtime.change_settings({'watch.red.on_above': 0.99, 'watch.red.off_below': 0.95})
+    rig.run_for(1)
+    assert (rig.reading('red'), len(rig.vlm.calls)) == ((False, 0.9), 1)
+
+
 def test_a_change_is_seen_only_at_the_next_period(rig):
     rig.show(0.1)
     rig.run_for(0.9)

@@ -18,6 +18,7 @@ checks:
   - {name: span, from: 0, to: 3, question: "Is it red?", expect: yes}
   - {name: text, at: 0, camera: rear, contains: green, not_contains: all, max_tokens: 3}
   - {name: choice, at: 0, camera: rear, question: "Which?", choices: [red, green], expect: green}
+  - {name: watch, watch: red, from: 0, to: 0.9, expect: yes}
 """
 PARAMETERS = """\
 vlm:
@@ -26,8 +27,8 @@ vlm:
     camera.front.topic: /a
     camera.rear: {topic: /b, rotate: 180}
     autostart: false
-    watches: [door]
-    watch.door.question: Is the door open?
+    watches: [red]
+    watch.red.question: Is it red?
 """
 
 
@@ -61,7 +62,7 @@ def test_a_node_says_what_the_offline_test_says(server, tmp_path):
     parameters.write_text(PARAMETERS)
     printed = run_offline_and_live(server, spec, '--params-file', parameters, '--junit', junit)
     assert '2 of 4 times held' in printed
-    assert verdicts(junit) == {'span': False, 'text': True, 'choice': True}
+    assert verdicts(junit) == {'span': False, 'text': True, 'choice': True, 'watch': True}
 
 
 def test_a_real_robots_bag_reaches_the_model_unchanged(server, test_data, tmp_path):

@@ -20,3 +20,7 @@ def main() -> None:
         sys.exit("Usage: vlm_wait [NODE], where NODE is a node's name, such as /robot/vlm.")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+if __name__ == '__main__':
+    main()
