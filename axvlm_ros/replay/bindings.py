@@ -34,12 +34,15 @@ def bind_camera(
     }
     if camera and not topic and not recorded and len(settings.cameras) > 1:
         topic = settings.camera[camera].topic  # Never answer for it from another camera's frames.
+    is_guess = not topic and not recorded
     topic = choose_topic(bag, topic or next(iter(recorded.values()), None))
     matching = [
         name for name in recorded if topic in (recorded[name], f'{recorded[name]}/compressed')
     ]
     if matching or camera or (len(names) == 1 and not recorded):
         name = (matching or names)[0]
+        if is_guess and (wanted := settings.camera[name].topic) != CameraSettings.topic:
+            logger.warning("Camera '%s': the bag has no %s; using %s.", name, wanted, topic)
         return CameraBinding(topic, bag.message_type(topic), name, settings.camera[name].rotate)
     if any(each.rotate for each in settings.camera.values()):
         logger.warning('No camera in the parameters has the topic %s, so it is not rotated.', topic)

@@ -1,6 +1,5 @@
 """`axvlm test`: specs -> the frames to ask about and the watches to run -> outcomes."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -8,11 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from axvlm_ros.dispatch import Query, Settings
-from axvlm_ros.dispatch.settings import CameraSettings
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError, VlmError
 from axvlm_ros.replay.bags.bag import Bag
-from axvlm_ros.replay.bags.topics import find_topic
 from axvlm_ros.replay.bindings import CameraBinding, bind_camera
 from axvlm_ros.replay.executors import Executor, FrameTask, LocalExecutor, run_tasks
 from axvlm_ros.replay.expectations import ExpectedState
@@ -20,8 +17,6 @@ from axvlm_ros.replay.outcomes import Outcome, Suite
 from axvlm_ros.replay.reports.thumbnails import thumbnail
 from axvlm_ros.replay.spec import Check, Spec
 from axvlm_ros.replay.watching import WatchRun
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -73,13 +68,6 @@ class _Plan:
 
     def _add_watch(self, check: Check, expected: ExpectedState, times: list[float]) -> None:
         own = self._bind_named(check, self._settings.camera_name(expected.settings.camera))
-        configured = self._settings.camera[own.camera].topic
-        if not (
-            check.topic or configured == CameraSettings.topic or find_topic(self._bag, configured)
-        ):
-            logger.warning(
-                '%s: the bag has no %s; using %s.', check.location, configured, own.topic
-            )
         bindings = {own}
         if check.latency:  # Then work on the other cameras delays this watch.
             for camera in self._settings.cameras:

@@ -1,6 +1,5 @@
 """What `axvlm play` shows: a bag's cameras, a video or pictures, as frames on one timeline."""
 
-import heapq
 import itertools
 import logging
 import os
@@ -80,8 +79,7 @@ def _recording(bag: 'Bag', wanted: str | None) -> FrameSource:
     topics = [choose_topic(bag, wanted)] if wanted or not bag.topics else bag.topics
 
     def frames() -> Iterator[TimedFrame]:
-        timelines = (zip(bag.times(t), itertools.repeat(t), itertools.count()) for t in topics)
-        for _, topic, number in heapq.merge(*timelines):
+        for _, topic, number in bag.timeline(topics):
             frame = bag.frame(topic, number)
             if frame.damage:
                 logger.warning('Skipped %s at %.3f s: %s.', topic, frame.seconds, frame.damage)

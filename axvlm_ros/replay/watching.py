@@ -1,6 +1,5 @@
 """Checks with `watch:`: a bag is played to the runtime, and its readings are recorded."""
 
-import heapq
 import itertools
 import math
 from bisect import bisect_right
@@ -78,13 +77,15 @@ class WatchRun(Listener):
             self._readings[name] = [(0.0, watch.reading)]
         for camera, binding in self._bindings.items():
             simulation.runtime.cameras[camera].transport = Transport(binding.topic)
-        for seconds, camera, number in self._frames():
+        for seconds, topic, number in self._frames():
             try:
-                message = self._bag.frame(self._bindings[camera].topic, number).message()
+                message = self._bag.frame(topic, number).message()
             except BadFrameError as error:
-                self._damaged[camera, number] = error
+                self._damaged[topic, number] = error
             else:
-                simulation.receive(seconds, camera, message)
+                for camera, binding in self._bindings.items():
+                    if binding.topic == topic:
+                        simulation.receive(seconds, camera, message)
             on_frame()
         simulation.run_until(self._end)
         simulation.close()
@@ -99,16 +100,8 @@ class WatchRun(Listener):
         self._readings[watch].append((self._simulation.seconds, reading))
 
     def _frames(self) -> Iterator[tuple[float, str, int]]:
-        """The time, camera and number of each frame, in the order of recording."""
-        cameras = (
-            zip(
-                map(self._bag.seconds, self._bag.times(binding.topic)),
-                itertools.repeat(camera),
-                itertools.count(),
-            )
-            for camera, binding in self._bindings.items()
-        )
-        return itertools.takewhile(lambda frame: frame[0] <= self._end, heapq.merge(*cameras))
+        timeline = self._bag.timeline({binding.topic for binding in self._bindings.values()})
+        return itertools.takewhile(lambda frame: frame[0] <= self._end, timeline)
 
     def _sample(self, outcome: Outcome, watch: str, times: list[float], thumbnails: bool) -> None:
         """Judge what a subscriber would have held at each time: the last reading published."""
@@ -117,7 +110,7 @@ class WatchRun(Listener):
         shown, picture = None, b''
         for seconds in times:
             number = self._bag.locate(binding.topic, seconds, math.inf)
-            if error := self._damaged.get((binding.camera, number)):
+            if error := self._damaged.get((binding.topic, number)):
                 outcome.add(seconds, Answer.failed(error))
                 continue
             _, reading = readings[bisect_right(readings, seconds, key=lambda each: each[0]) - 1]

@@ -98,6 +98,14 @@ def test_a_topic_is_matched_to_the_nodes_camera(topic, camera, expected, tmp_pat
             assert (binding.topic, binding.camera, binding.rotate) == expected
 
 
+def test_a_topic_that_stands_in_for_the_cameras_own_is_named(tmp_path, caplog):
+    bag = write_mcap(tmp_path / 'bag', drive([0]))
+    scene_at(bag, Settings(), None, 1)
+    assert not caplog.text
+    scene_at(bag, Settings.read({'camera.front.topic': '/front'}), None, 1)
+    assert 'the bag has no /front; using /camera' in caplog.text
+
+
 def is_early(tasks, settings):
     """Says yes of the first ten frames, to test the counting apart from any model."""
     for task in tasks:

@@ -1,10 +1,12 @@
 """A recording: its cameras, and the frame that a node would have held at any time."""
 
+import heapq
 import itertools
 import logging
 import sqlite3
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -71,6 +73,11 @@ class Bag:
     def times(self, topic: str) -> NDArray[np.int64]:
         """When each of a topic's frames was recorded, in nanoseconds since 1970, ascending."""
         return self._frames[topic][0, :]
+
+    def timeline(self, topics: Iterable[str]) -> Iterator[tuple[float, str, int]]:
+        """The seconds, topic and number of each frame on `topics`, in the order of recording."""
+        frames = (zip(self.times(t), itertools.repeat(t), itertools.count()) for t in topics)
+        return ((self.seconds(time), topic, number) for time, topic, number in heapq.merge(*frames))
 
     def seconds(self, time_ns: int) -> float:
         return (int(time_ns) - self.start_ns) / 1e9

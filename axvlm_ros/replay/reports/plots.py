@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from axvlm_ros.dispatch.runtime import TICK
 from axvlm_ros.errors import Status
 from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedState, probability_of, state_name
 from axvlm_ros.replay.outcomes import Outcome, Sample
@@ -64,7 +65,7 @@ def watch_plot(outcome: Outcome, expected: ExpectedState) -> Plot | None:
     if not outcome.readings or samples[0].answer.status is Status.NO_FRAME:
         return None  # The recording does not reach the span.
     first = max(samples[0].seconds - 3 * settings.period, 0.0)
-    last = samples[-1].seconds + min(outcome.check.span.every, 0.1)
+    last = samples[-1].seconds + min(outcome.check.span.every, TICK)
 
     def x(seconds: float) -> float:
         return min(max((seconds - first) / (last - first), 0.0), 1.0)
