@@ -4,6 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
+from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.errors import BadRequestError, ModelError
 
 MAX_SCHEMA_BYTES = 64 * 1024
@@ -30,7 +31,7 @@ def parse_schema(text: str) -> dict[str, Any]:
     return schema
 
 
-def check_against_schema(schema_text: str, text: str, finish_reason: str) -> None:
+def check_against_schema(schema_text: str, text: str, finish_reason: str, cancel: Cancel) -> None:
     """Raise unless `text` is a whole JSON value that the schema accepts."""
     from jsonschema import Draft202012Validator, ValidationError, validators
     from referencing import Registry
@@ -42,6 +43,7 @@ def check_against_schema(schema_text: str, text: str, finish_reason: str) -> Non
             f'The answer was cut before its JSON was whole: {text!r}. '
             f'{remedy}, or bound the schema with maxLength and maxItems.'
         )
+    cancel.check()
     schema = parse_schema(schema_text)
     validator = validators.validator_for(schema, Draft202012Validator)
     try:

@@ -80,7 +80,7 @@ class Vlm(ABC):
             return answer
         answer = yield from self.generate(request, cancel)
         if request.json_schema:
-            check_against_schema(request.json_schema, answer.text, answer.finish_reason)
+            check_against_schema(request.json_schema, answer.text, answer.finish_reason, cancel)
         return answer
 
     @abstractmethod
