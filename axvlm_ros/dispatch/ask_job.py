@@ -16,6 +16,7 @@ from axvlm_ros.engine import Answer, Turn, Vlm
 from axvlm_ros.engine.request import MAX_QUESTION_LENGTH
 from axvlm_ros.errors import BusyError, VlmError
 from axvlm_ros.frames.history import Frame
+from axvlm_ros.frames.messages import check_total_size
 from axvlm_ros.frames.pixels import check_size
 
 if TYPE_CHECKING:
@@ -47,6 +48,11 @@ class AskJob(Job):
         self._started: float | None = None
         self._conversation: Conversation | None = None
         self._sentences = SentenceSplitter()
+        self._is_spoken = requester.route in self._settings.sentence_from
+        # A background job may be interrupted, so its sentences wait for its end.
+        self._speaks_early = (
+            self._is_spoken and self._first.is_free_text and len(queries) == 1 and not background
+        )
         timeout = self._first.timeout or self._settings.timeout
         super().__init__(runtime.clock.steady(), timeout, background)
 
@@ -57,7 +63,8 @@ class AskJob(Job):
             query.check(self._settings)
         for image in first.images:
             check_size(image.width, image.height)
-        uses_camera = not first.images and not runtime.conversations.get(first.conversation)
+        check_total_size(first.images)
+        uses_camera = not first.images and not runtime.conversations.resume(first.conversation)
         if uses_camera:
             self._camera_name = runtime.camera(first.camera).name
         runtime.ready_model()
@@ -74,7 +81,7 @@ class AskJob(Job):
         clock = self._runtime.clock
         self._started = clock.steady()
         self._conversations = self._runtime.conversations
-        earlier = self._conversations.get(self._first.conversation)
+        earlier = self._conversations.resume(self._first.conversation)
         self._conversation = earlier or Conversation(self._pick_scene(), clock.now)
         self._scene = self._conversation.scene_at(clock.now)
         self._history = self._conversation.turns
@@ -82,10 +89,11 @@ class AskJob(Job):
     def _pick_scene(self) -> Scene:
         if self._first.images:
             return Scene(self._first.images, roi=self._first.roi)
-        return self._runtime.camera(self._first.camera).scene(self._first, self._pinned_frames)
+        camera = self._runtime.camera(self._first.camera)
+        return camera.scene(self._pinned_frames or camera.pick(self._first), self._first.roi)
 
     def run(self, vlm: Vlm) -> list[Answer]:
-        wants_pieces = self._requester.wants_pieces or self._first.is_free_text
+        wants_pieces = self._requester.wants_pieces or self._speaks_early
         return answer_all(
             vlm,
             self._scene,
@@ -103,9 +111,12 @@ class AskJob(Job):
         if self.finished is not None:
             return
         self._requester.on_piece(piece)
-        if self._first.is_free_text:
-            for sentence in self._sentences.push(piece):
-                self._runtime.listener.on_sentence(sentence)
+        if self._speaks_early:
+            self._speak(self._sentences.push(piece))
+
+    def _speak(self, sentences: list[str]) -> None:
+        for sentence in sentences:
+            self._runtime.listener.on_sentence(sentence)
 
     def publish(self, result: list[Answer] | VlmError) -> None:
         started = self._runtime.clock.steady() if self._started is None else self._started
@@ -129,7 +140,8 @@ class AskJob(Job):
             turn = Turn(query.request(self._settings).wording, answer.text)
             self._conversations.extend(query.conversation, self._conversation, turn)
         if answer.ok and query.is_free_text:
-            for sentence in self._sentences.flush():
-                listener.on_sentence(sentence)
+            if self._is_spoken:
+                unspoken = '' if self._speaks_early else answer.text
+                self._speak(self._sentences.push(unspoken) + self._sentences.flush())
             listener.on_description(answer.text)
         listener.on_answer(answer, self._scene if answer.ok else None)

@@ -1,13 +1,15 @@
 """Each camera's recent frames, and the rule that a stale one is never used."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
-from axvlm_ros.dispatch.settings import Settings
+from axvlm_ros.dispatch.settings import CameraSettings, Settings
+from axvlm_ros.engine import Roi
 from axvlm_ros.errors import NoFrameError, StaleFrameError
 from axvlm_ros.frames.history import Frame, History
+from axvlm_ros.frames.messages import check_total_size, is_repeat, stamp_of
 
 
 class Transport:
@@ -28,57 +30,114 @@ class Transport:
         return ''
 
 
+class Inspection(NamedTuple):
+    """What came of decoding one of a camera's frames."""
+
+    time: float
+    """Robot time at which that frame was the newest."""
+    problem: str = ''
+    """Why it is blind or cannot be decoded."""
+
+
 class Camera:
     def __init__(self, name: str, settings: Settings, clock: Clock) -> None:
         self.name = name
-        self.settings = settings
         self.transport = Transport(settings.camera[name].topic)
-        self.history = History(int(settings.history_mb * 1e6))
+        self.history = History(int(settings.history_mb * 1e6), settings.frame_spacing)
         self.received = 0
+        self.inspection: Inspection | None = None
+        self._settings = settings
         self._clock = clock
+        self._repeating_since: float | None = None
 
-    def add(self, message: Any) -> None:
+    @property
+    def settings(self) -> CameraSettings:
+        return self._settings.camera[self.name]
+
+    def change_settings(self, settings: Settings) -> None:
+        self._settings = settings
+        self.history.set_spacing(settings.frame_spacing)
+
+    def add(self, message: Any, delay: float = 0.0) -> None:
         """Keep an Image or CompressedImage, undecoded."""
-        frame, newest = Frame(message, self._clock.now), self.history.newest
-        if newest and frame.arrived - newest.arrived > self.settings.max_frame_age:
+        frame, newest = Frame(message, self._clock.now, delay), self.history.newest
+        if not (newest and is_repeat(message, newest.message)):
+            self._repeating_since = None
+        elif self._repeating_since is None:
+            self._repeating_since = newest.time
+        if newest and frame.time - newest.time > self._settings.max_frame_age:
             self.history.clear()  # What came before a drop-out is not recent.
         self.history.add(frame)
         self.received += 1
 
+    def forget(self) -> None:
+        self.history.clear()
+        self.inspection = self._repeating_since = None
+
     def fresh_frame(self) -> Frame:
         """The newest frame. Raise if there is none, or if it is older than `max_frame_age`."""
-        newest, limit = self.history.newest, self.settings.max_frame_age
+        newest, limit = self.history.newest, self._settings.max_frame_age
         if newest is None:
             raise NoFrameError(f'{self} has sent no frame. {self.transport.advice}')
-        if (age := self._clock.now - newest.arrived) > limit:
+        if (silence := self._clock.now - newest.arrived) > limit:
             raise StaleFrameError(
-                f'{self} last sent a frame {age:.1f} s ago; '
+                f'{self} last sent a frame {silence:.1f} s ago; '
                 f'max_frame_age is {limit} s. {self.transport.advice}'
             )
+        if (age := self._clock.now - newest.time) > limit:
+            raise StaleFrameError(
+                f'{self} is late: its newest frame took {newest.delay:.1f} s to arrive, and is '
+                f'{age:.1f} s old; max_frame_age is {limit} s. Send smaller or fewer frames, '
+                "and check the load on the CPU and the network, and the camera's clock."
+            )
+        if self.settings.detect_frozen and (problem := self.frozen_problem()):
+            raise StaleFrameError(problem)
         return newest
+
+    def frozen_problem(self) -> str:
+        """Says so, if the driver has repeated one message for longer than `max_frame_age`."""
+        since, limit = self._repeating_since, self._settings.max_frame_age
+        if since is None or self._clock.now - since <= limit:
+            return ''
+        return (
+            f'{self} is frozen: it has sent the same stamp and bytes for '
+            f'{self._clock.now - since:.1f} s; max_frame_age is {limit} s. Restart its driver.'
+        )
 
     def pick(self, query: Query) -> list[Frame]:
         """The frames that the query's `stamp` and `frame_count` ask for, oldest first."""
         self.fresh_frame()
-        count = max(query.frame_count, 1)
+        count, spacing = max(query.frame_count, 1), self._settings.frame_spacing
         picked = self.history.recent(count, query.stamp)
+        if query.stamp:
+            self._check_stamp_gap(abs(stamp_of(picked[-1].message) - query.stamp) / 1e9)
+        # Before the count: no wait or setting would make too many pixels pass.
+        check_total_size(_messages(picked + picked[-1:] * (count - len(picked))))
         if len(picked) < count:
+            apart = f', {spacing} s apart' if spacing else ''
             raise NoFrameError(
-                f'{self} has {len(picked)} of the {count} frames asked for. '
-                'Ask for fewer, wait for more, or raise history_mb.'
+                f'{self} has {len(picked)} of the {count} frames asked for{apart}. Ask for fewer, '
+                f'wait for more, or raise history_mb: each takes '
+                f'{len(picked[-1].message.data) / 1e6:.1f} of its {self._settings.history_mb:g} MB.'
             )
         return picked
 
-    def scene(self, query: Query, picked: list[Frame] | None = None) -> Scene:
-        """The scene that a query is about: of frames `picked` earlier, or else picked now."""
-        picked = picked or self.pick(query)
-        return Scene(
-            [frame.message for frame in picked],
-            self.name,
-            self.settings.camera[self.name].rotate,
-            query.roi,
-            max(self._clock.now - picked[-1].arrived, 0.0),
-        )
+    def scene(self, picked: list[Frame], roi: Roi | None = None) -> Scene:
+        age = max(self._clock.now - picked[-1].time, 0.0)
+        rotate, detect_blind = self.settings.rotate, self.settings.detect_blind
+        return Scene(_messages(picked), self.name, rotate, roi or Roi(), age, detect_blind)
+
+    def _check_stamp_gap(self, gap: float) -> None:
+        if 0 < (limit := self._settings.max_stamp_gap) < gap:
+            raise NoFrameError(
+                f'{self} has kept no frame near that stamp: the nearest is {gap:.3f} s away, and '
+                f"max_stamp_gap is {limit} s. Give a stamp from this camera's headers, ask sooner, "
+                'or raise history_mb.'
+            )
 
     def __str__(self) -> str:
         return f"Camera '{self.name}' ({self.transport.topic})"
+
+
+def _messages(picked: list[Frame]) -> list[Any]:
+    return [frame.message for frame in picked]

@@ -16,6 +16,7 @@ class Captions(Requester):
     """Asks the default question, one caption at a time. The listener gets the answers."""
 
     def __init__(self, runtime: 'Runtime') -> None:
+        super().__init__('caption')
         self._runtime = runtime
         self._last_asked = -math.inf
         self._is_pending = False

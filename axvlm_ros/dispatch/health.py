@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from axvlm_ros import frames
 from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.dispatch.inspector import Inspector
 from axvlm_ros.dispatch.watch import Watch
-from axvlm_ros.errors import BadFrameError, NotReadyError, VlmError
+from axvlm_ros.errors import NotReadyError, VlmError
 
 if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
@@ -17,7 +19,6 @@ PERIOD = 1.0
 STUCK_AFTER = 5.0
 LATE_AFTER = 5.0
 _LOSS_TOLERATED = 0.1
-_LAYOUT = ('encoding', 'format', 'width', 'height', 'step')
 
 
 class Level(Enum):
@@ -37,18 +38,22 @@ class Health(NamedTuple):
 class HealthMonitor:
     """Tells the runtime's listener of each part's health, every `PERIOD` of steady time."""
 
-    def __init__(self, runtime: 'Runtime') -> None:
+    def __init__(self, runtime: 'Runtime', inspector: Inspector) -> None:
         self._runtime = runtime
+        self._inspector = inspector
+        self._is_inspecting = False
         self._last_report = runtime.clock.steady()
         self._last_counts = dict.fromkeys(runtime.cameras, (0, 0))
-        self._decodable_layouts: dict[str, list[object]] = {}
 
     def tick(self) -> None:
-        runtime = self._runtime
-        elapsed = runtime.clock.steady() - self._last_report
-        if elapsed < PERIOD:
-            return
-        self._last_report += elapsed
+        elapsed = self._runtime.clock.steady() - self._last_report
+        if elapsed >= PERIOD and not self._is_inspecting:
+            self._last_report += elapsed
+            self._is_inspecting = True
+            self._inspector.inspect(then=partial(self._report, elapsed))
+
+    def _report(self, elapsed: float) -> None:
+        runtime, self._is_inspecting = self._runtime, False
         report = {
             'model': self._model(),
             **{f'camera {name}': self._camera(c, elapsed) for name, c in runtime.cameras.items()},
@@ -86,25 +91,19 @@ class HealthMonitor:
         }
         try:
             message = camera.fresh_frame().message
-            self._check_decodable(camera, message)
-        except BadFrameError as error:
-            return Health(Level.ERROR, f'{camera}: {error} {transport.alternatives()}', values)
         except VlmError as error:
             return Health(Level.ERROR, str(error), values)
+        if camera.inspection and (problem := camera.inspection.problem):
+            return Health(Level.ERROR, f'{camera}: {problem} {transport.alternatives()}', values)
         if lost > _LOSS_TOLERATED * (received + lost):
             loss = f'{camera} lost {lost} of {received + lost} frames.'
             return Health(Level.WARN, f'{loss} {transport.advice}', values)
         if caveat := frames.caveat(message):
             return Health(Level.WARN, f'{camera}: {caveat}', values)
+        if problem := camera.frozen_problem():
+            remedy = f'To refuse such frames, set camera.{camera.name}.detect_frozen.'
+            return Health(Level.WARN, f'{problem} {remedy}', values)
         return Health(Level.OK, 'Receiving frames.', values)
-
-    def _check_decodable(self, camera: Camera, message: Any) -> None:
-        """Decoding is slow, so a frame is tried only when its layout is new."""
-        layout = [getattr(message, name, None) for name in _LAYOUT]
-        layout += [frames.kind_of(message), hasattr(message, 'step') and len(message.data)]
-        if layout != self._decodable_layouts.get(camera.name):
-            frames.decode(message)
-            self._decodable_layouts[camera.name] = layout
 
     def _queue(self) -> Health:
         waiting, size = self._runtime.scheduler.waiting, self._runtime.settings.queue_size

@@ -1,6 +1,6 @@
 """What the runtime tells the outside world."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from axvlm_ros.dispatch.scene import Scene
@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 class Listener:
     """Hears everything that the robot says. Override the events that you need."""
 
+    @property
+    def wants_health(self) -> bool:
+        """Whether anyone reads the health report, for which frames have to be decoded."""
+        return False
+
     def on_answer(self, answer: Answer, scene: Scene | None) -> None:
         """Every answer, with the frames that it is about; `scene` is None for a failure."""
 
@@ -26,6 +31,9 @@ class Listener:
     def on_reading(self, watch: str, reading: 'Reading') -> None:
         """A watch's state and probability, about once a period."""
 
+    def on_watches(self, names: Sequence[str]) -> None:
+        """The names of the watches, after a change of settings and before a new one's reading."""
+
     def on_ready(self, ready: bool) -> None:
         """Whether the model is loaded and the runtime active: at first, and on each change."""
 
@@ -37,6 +45,10 @@ class Requester:
     """Hears the reply to one request. By default, the reply is ignored."""
 
     wants_pieces = False
+
+    def __init__(self, route: str = 'ask') -> None:
+        self.route = route
+        """How the request came: one of `settings.ROUTES`."""
 
     def on_piece(self, piece: str) -> None:
         """The next piece of the answer's text, while it is generated."""

@@ -30,7 +30,8 @@ class Parameter:
     def allowed(self) -> str:
         """The values that it takes, in words."""
         if self.choices:
-            return 'one of ' + ', '.join(map(str, self.choices))
+            amount = 'any' if isinstance(self.default, tuple) else 'one'
+            return f'{amount} of {", ".join(map(str, self.choices))}'
         kind = type(self.default)
         if kind in (int, float):
             span = f'{self.low:g} up' if self.high == math.inf else f'{self.low:g} to {self.high:g}'
@@ -42,10 +43,11 @@ class Parameter:
         value = _convert(typed, type(self.default))
         if self.choices and isinstance(value, str):
             value = value.strip().lower()
+        members = value if isinstance(value, tuple) else [value]
         is_number = type(value) in (int, float)
         if (
             value is None
-            or (self.choices and value not in self.choices)
+            or (self.choices and not set(members) <= set(self.choices))
             or (is_number and not self.low <= value <= self.high)
         ):
             raise BadRequestError(

@@ -11,6 +11,7 @@ from axvlm_ros.dispatch.captions import Captions
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.conversations import Conversations
 from axvlm_ros.dispatch.health import HealthMonitor
+from axvlm_ros.dispatch.inspector import Inspector
 from axvlm_ros.dispatch.listener import Listener, Requester
 from axvlm_ros.dispatch.model_slot import ModelSlot
 from axvlm_ros.dispatch.parameter import Changes
@@ -30,11 +31,17 @@ class Runtime:
     """Takes frames, requests and ticks, and tells its listener of answers, readings and health.
 
     It has no thread or clock of its own. Call every method from one thread: the one that the
-    worker reports back to. No method waits for the model.
+    workers report back to. `worker` runs the model, and `frame_worker` inspects frames; no
+    method waits for either.
     """
 
     def __init__(
-        self, settings: Settings, clock: Clock, worker: Worker, listener: Listener
+        self,
+        settings: Settings,
+        clock: Clock,
+        worker: Worker,
+        frame_worker: Worker,
+        listener: Listener,
     ) -> None:
         self.settings = settings
         self.clock = clock
@@ -43,10 +50,10 @@ class Runtime:
         self.model = ModelSlot(clock, worker)
         self.scheduler = Scheduler(clock)
         self.cameras = {name: Camera(name, settings, clock) for name in settings.cameras}
-        self.conversations = Conversations()
+        self.conversations = Conversations(clock)
         self.watches = Watches(self)
         self._captions = Captions(self)
-        self._health = HealthMonitor(self)
+        self._health = HealthMonitor(self, Inspector(self, frame_worker))
         self._is_active = False
         self._was_ready: bool | None = None
 
@@ -94,10 +101,10 @@ class Runtime:
 
     # Frames and time.
 
-    def receive(self, camera: str, message: Any) -> None:
-        """Take an Image or CompressedImage from the camera of that name."""
+    def receive(self, camera: str, message: Any, delay: float = 0.0) -> None:
+        """Take an Image or CompressedImage that was `delay` seconds on its way from a camera."""
         self._update_clock()
-        self.cameras[camera].add(message)
+        self.cameras[camera].add(message, delay)
 
     def tick(self) -> None:
         """Do what is due: deadlines, watches, captions and health. Call it every `TICK`."""
@@ -113,11 +120,12 @@ class Runtime:
         has_jumped = self.clock.update()
         if has_jumped:
             self._forget_the_past()
+        self.conversations.expire(self.settings.conversation_timeout)
 
     def _forget_the_past(self) -> None:
-        self.conversations = Conversations()  # An answer under way goes into the old ones.
+        self.conversations = Conversations(self.clock)  # An answer under way joins the old ones.
         for camera in self.cameras.values():
-            camera.history.clear()
+            camera.forget()
         self.watches.reset()
         self._captions.reset()
 
@@ -155,7 +163,8 @@ class Runtime:
                 )
         self.settings = self.settings.changed(values)
         for camera in self.cameras.values():
-            camera.settings = self.settings
+            camera.change_settings(self.settings)
+        self.watches.follow_settings()
 
     def ready_model(self) -> Vlm:
         """The model, if it is loaded and the runtime is active. Otherwise raise the reason."""

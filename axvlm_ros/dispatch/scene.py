@@ -9,8 +9,10 @@ import numpy as np
 
 from axvlm_ros import frames
 from axvlm_ros.engine import Header, Roi, Stamp
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames import Rgb
+from axvlm_ros.frames.blindness import blindness
+from axvlm_ros.frames.messages import is_mono16
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,9 @@ class Scene:
     rotate: int = 0
     roi: Roi = Roi()
     age: float = 0.0
-    """Seconds since the last message arrived."""
+    """Seconds since the last message was new."""
+    detect_blind: bool = False
+    """Whether a frame that shows nothing is refused. It is for cameras, not for given pictures."""
 
     @classmethod
     def of_picture(cls, picture: Rgb) -> 'Scene':
@@ -39,7 +43,7 @@ class Scene:
 
     def pictures(self) -> list[Rgb]:
         """Decoded, cropped to `roi` and rotated upright."""
-        crops = (self._crop(frames.decode(message)) for message in self.messages)
+        crops = (self._crop(self._decode(message)) for message in self.messages)
         return [np.ascontiguousarray(np.rot90(crop, -self.rotate // 90)) for crop in crops]
 
     def to_camera(self, box: Roi, picture: Rgb) -> Roi:
@@ -51,6 +55,16 @@ class Scene:
         origin = self.roi if self.roi.width else Roi()
         x, y = origin.x_offset + box.x_offset, origin.y_offset + box.y_offset
         return Roi(x, y, box.width, box.height)
+
+    def _decode(self, message: Any) -> Rgb:
+        picture = frames.decode(message)
+        if self.detect_blind and (fault := blindness(picture, is_stretched=is_mono16(message))):
+            name = self.camera or 'NAME'
+            raise BadFrameError(
+                f'The camera is blind: its frame is {fault}. Check the lens, the light and the '
+                f'exposure. If such frames are meant, set camera.{name}.detect_blind to false.'
+            )
+        return picture
 
     def _crop(self, picture: Rgb) -> Rgb:
         roi = self.roi

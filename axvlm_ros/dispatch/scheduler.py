@@ -17,6 +17,10 @@ class Job(ABC):
         self.finished: float | None = None
         self.cancel = Cancel()
 
+    def is_overdue(self) -> bool:
+        """Whether this background job has given way to questions for long enough."""
+        return False
+
     @abstractmethod
     def prepare(self) -> None:
         """Pick the frames. Called when the job's turn comes, so that they are the newest."""
@@ -33,6 +37,8 @@ class Job(ABC):
 class Scheduler:
     """Picks one job at a time: questions in order of arrival, then background jobs.
 
+    An overdue background job takes turns with the questions, and is not preempted.
+
     A job that is stopped publishes its error at once, without waiting for the model to notice.
     The next job starts only when the worker has returned.
     """
@@ -41,6 +47,7 @@ class Scheduler:
         self._clock = clock
         self._queue: list[Job] = []
         self._running: Job | None = None
+        self._last_was_overdue = False
 
     @property
     def waiting(self) -> int:
@@ -56,16 +63,24 @@ class Scheduler:
     def submit(self, job: Job) -> None:
         """Queue a job. A question preempts a background job that is running."""
         self._queue.append(job)
-        if self._running and self._running.background and not job.background:
-            self.stop(self._running, CanceledError('A question interrupted this background work.'))
+        running = self._running
+        if running and running.background and not (job.background or self._last_was_overdue):
+            self.stop(running, CanceledError('A question interrupted this background work.'))
 
     def start_next(self) -> Job | None:
         """The job to run now, or None if the worker is busy or nothing is queued."""
         if self._running or not self._queue:
             return None
-        self._running = min(self._queue, key=lambda job: job.background)
-        self._queue.remove(self._running)
-        return self._running
+        overdue = [job for job in self._queue if job.is_overdue()]
+        questions = [job for job in self._queue if not job.background]
+        if questions and overdue and not self._last_was_overdue:
+            job = overdue[0]
+        else:
+            job = (questions or self._queue)[0]
+        self._running = job
+        self._last_was_overdue = job in overdue
+        self._queue.remove(job)
+        return job
 
     def complete(self, result: list[Answer] | VlmError) -> None:
         """End the running job. If it was stopped meanwhile, its result is dropped."""

@@ -1,7 +1,7 @@
 """The node's parameters, each declared once. A bag test reads the same ones without ROS."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,7 +11,11 @@ from axvlm_ros.engine.options import CHOICES
 from axvlm_ros.errors import BadRequestError, did_you_mean
 from axvlm_ros.loading import DEFAULT_MODEL
 
+ROUTES = ('ask', 'ask_stream', 'describe', 'question', 'caption')
+"""The ways in which a request can come."""
+
 _FIXED = Changes.NEVER
+_MAX_NAME_LENGTH = 128  # It has to fit in a topic's name.
 _ROS_BUILT_INS = re.compile(r'use_sim_time|start_type_description_service|qos_overrides\..*')
 
 
@@ -27,6 +31,8 @@ class CameraSettings:
     reliability: str = parameter(
         'auto', 'With auto, it follows the publishers', choices=('auto', 'reliable', 'best_effort')
     )
+    detect_blind: bool = parameter(True, 'A black or burnt-out frame is BAD_FRAME')
+    detect_frozen: bool = parameter(False, 'One message repeated for max_frame_age is STALE_FRAME')
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Settings:
     camera: Mapping[str, CameraSettings] = field(
         default_factory=lambda: {'front': CameraSettings()}
     )
-    max_frame_age: float = parameter(2.0, 'Seconds from arrival until a frame is stale', low=0.001)
+    max_frame_age: float = parameter(2.0, 'The age in seconds at which a frame is stale', low=0.001)
     history_mb: float = parameter(32.0, 'Megabytes of recent frames kept for each camera', _FIXED)
 
     default_question: str = parameter(DEFAULT_QUESTION, 'Asked when a request has no question')
@@ -65,7 +71,7 @@ class Settings:
     seed: int = parameter(-1, 'Makes sampling repeatable; -1 does not', low=-1)
 
     caption_period: float = parameter(0.0, 'Seconds between background descriptions; 0 is off')
-    watches: tuple[str, ...] = parameter((), 'The names of the standing questions', _FIXED)
+    watches: tuple[str, ...] = parameter((), 'The names of the standing questions')
     watch: Mapping[str, WatchSettings] = field(default_factory=dict)
     watch_refresh: float = parameter(10.0, 'The most seconds that a watch skips an unchanged scene')
 
@@ -81,9 +87,19 @@ class Settings:
     server_model: str = _option('server_model', "The served model's name; empty asks the server")
     server_timeout: float = _option('server_timeout', 'Seconds that one request to it may take')
 
+    frame_spacing: float = parameter(0.0, 'The least seconds between the frames of frame_count')
+    max_stamp_gap: float = parameter(0.0, "The most seconds from a stamp to its frame's; 0 is any")
+    conversation_timeout: float = parameter(300.0, 'Idle seconds until an id is new; 0 is never')
+    sentence_from: tuple[str, ...] = parameter(ROUTES, 'What goes to ~/sentence', choices=ROUTES)
+
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> 'Settings':
         """From values by parameter name, as typed. `warnings` tells of the names it ignores."""
+        return cls._read(values, lambda name: True)
+
+    @classmethod
+    def _read(cls, values: Mapping[str, Any], is_required: Callable[[str], bool]) -> 'Settings':
+        """A watch may lack its question, unless that parameter `is_required`."""
         named = _read_group(cls, '', values)
         _check_names('cameras', named['cameras'])
         _check_names('watches', named['watches'])
@@ -100,7 +116,8 @@ class Settings:
         )
         _check_question('default_question', settings.default_question)
         for name, watch in settings.watch.items():
-            _check_question(f'watch.{name}.question', watch.question)
+            if watch.question or is_required(f'watch.{name}.question'):
+                _check_question(f'watch.{name}.question', watch.question)
             settings.camera_name(watch.camera, f"The parameter 'watch.{name}.camera'")
             if watch.off_below > watch.on_above:
                 raise BadRequestError(
@@ -123,7 +140,9 @@ class Settings:
         }
 
     def changed(self, values: Mapping[str, Any]) -> 'Settings':
-        return self.read({name: value for name, (_, value) in self.table().items()} | dict(values))
+        """ROS sets one parameter at a time, so a new watch may be listed before its question."""
+        current = {name: value for name, (_, value) in self.table().items()}
+        return self._read(current | dict(values), lambda name: bool(current.get(name)))
 
     def warnings(self, names: Iterable[str]) -> list[str]:
         """A line for each of `names` that is no parameter."""
@@ -181,10 +200,11 @@ def _read_group(group: type[Any], prefix: str, values: Mapping[str, Any]) -> dic
 
 def _check_names(listed: str, names: tuple[str, ...]) -> None:
     for name in names:
-        if not re.fullmatch(r'[A-Za-z][A-Za-z0-9_]*', name) or names.count(name) > 1:
+        is_valid = re.fullmatch(r'[A-Za-z][A-Za-z0-9_]*', name) and len(name) <= _MAX_NAME_LENGTH
+        if not is_valid or names.count(name) > 1:
             raise BadRequestError(
                 f"The parameter '{listed}' holds {name!r}. Give each name once, starting with a "
-                'letter and made of letters, digits and underscores.'
+                f'letter and made of up to {_MAX_NAME_LENGTH} letters, digits and underscores.'
             )
 
 

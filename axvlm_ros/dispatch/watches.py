@@ -9,9 +9,9 @@ from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.settings import Settings
-from axvlm_ros.dispatch.watch import CachedResult, Watch, make_thumbnail
+from axvlm_ros.dispatch.watch import CachedResult, Reading, Watch, make_thumbnail
 from axvlm_ros.engine import Answer, Vlm
-from axvlm_ros.errors import CanceledError, DeadlineError, VlmError
+from axvlm_ros.errors import BadFrameError, CanceledError, DeadlineError, VlmError
 from axvlm_ros.frames import Rgb
 
 if TYPE_CHECKING:
@@ -30,12 +30,13 @@ class Watches:
         runtime = self._runtime
         for watch in self.by_name.values():
             try:
-                runtime.ready_model()
-                watch.camera.fresh_frame()
+                watch.check_can_run()
             except VlmError as error:
                 watch.mark_run(-math.inf)  # It is due as soon as it can see again.
                 watch.publish_unknown(str(error))
                 continue
+            if watch.cached:
+                watch.withdraw_if_untrusted()
             if not watch.is_due:
                 continue
             watch.mark_waiting()
@@ -45,16 +46,34 @@ class Watches:
                 self.jobs[watch.camera] = job = WatchJob(runtime, watch.camera)
                 runtime.scheduler.submit(job)
 
+    def follow_settings(self) -> None:
+        """Add and remove watches, and start afresh each that is about something else now."""
+        names, listener = self._runtime.settings.watches, self._runtime.listener
+        for name in self.by_name.keys() - names:
+            listener.on_reading(name, Reading(None, problem='It was removed.'))
+            del self.by_name[name]
+        listener.on_watches(names)
+        for name in names:
+            if name not in self.by_name or self.by_name[name].has_new_subject:
+                self._start_afresh(name)
+
     def reset(self) -> None:
-        """Start every watch afresh: unknown, false and due."""
         for job in list(self.jobs.values()):
             self._runtime.cancel(job)
-        self.by_name = {name: Watch(name, self._runtime) for name in self.by_name}
-        for watch in self.by_name.values():
-            watch.publish_unknown(watch.reading.problem)
+        for name in self.by_name:
+            self._start_afresh(name)
+
+    def on(self, camera: Camera) -> list[Watch]:
+        """The watches that have a question for that camera."""
+        return [w for w in self.by_name.values() if w.camera is camera and w.settings.question]
 
     def due_on(self, camera: Camera) -> list[Watch]:
-        return [watch for watch in self.by_name.values() if watch.camera is camera and watch.is_due]
+        return [watch for watch in self.on(camera) if watch.is_due]
+
+    def _start_afresh(self, name: str) -> None:
+        """Unknown, false and due. A job under way has the old watch, and publishes nothing."""
+        self.by_name[name] = watch = Watch(name, self._runtime)
+        watch.publish_unknown(watch.reading.problem)
 
 
 class WatchJob(Job):
@@ -64,37 +83,39 @@ class WatchJob(Job):
     _settings: Settings
     _scene: Scene
     _time: float
-    _results: dict[str, CachedResult | None]
 
     def __init__(self, runtime: 'Runtime', camera: Camera) -> None:
         super().__init__(runtime.clock.steady(), runtime.settings.timeout, background=True)
         self._runtime = runtime
         self._camera = camera
+        self._results: dict[Watch, CachedResult | None] = {}
+
+    def is_overdue(self) -> bool:
+        return any(watch.is_overdue for watch in self._runtime.watches.due_on(self._camera))
 
     def prepare(self) -> None:
         runtime = self._runtime
         self._settings, self._time = runtime.settings, runtime.clock.now
-        self._scene = self._camera.scene(Query())
-        self._results = {watch.name: watch.cached for watch in runtime.watches.due_on(self._camera)}
+        self._scene = self._camera.scene([self._camera.fresh_frame()])
+        self._results = {watch: watch.cached for watch in runtime.watches.due_on(self._camera)}
 
     def run(self, vlm: Vlm) -> list[Answer]:
         """Re-run the watches whose cached result is out of date; the new answers."""
         [picture] = self._scene.pictures()
         thumbnail = make_thumbnail(picture)
-        names = [name for name in self._results if not self._is_cache_valid(name, thumbnail)]
-        if not names:
+        watches = [watch for watch in self._results if not self._is_cache_valid(watch, thumbnail)]
+        if not watches:
             return []
-        queries = [Query(self._settings.watch[name].question, yes_no=True) for name in names]
+        queries = [Query(self._settings.watch[w.name].question, yes_no=True) for w in watches]
         answers = answer_all(vlm, self._scene, queries, self._settings, cancel=self.cancel)
-        for name, answer in zip(names, answers, strict=True):
-            self._results[name] = CachedResult(answer, self._time, thumbnail)
+        for watch, answer in zip(watches, answers, strict=True):
+            self._results[watch] = CachedResult(answer, self._time, thumbnail)
         return answers
 
-    def _is_cache_valid(self, name: str, thumbnail: Rgb) -> bool:
-        cached = self._results[name]
+    def _is_cache_valid(self, watch: Watch, thumbnail: Rgb) -> bool:
+        cached = self._results[watch]
         return (
             cached is not None
-            and cached.answer.question == self._settings.watch[name].question
             and self._time - cached.time < self._settings.watch_refresh
             and cached.is_same_scene(thumbnail)
         )
@@ -112,15 +133,17 @@ class WatchJob(Job):
             return
         for answer in result:
             self._runtime.listener.on_answer(answer, self._scene if answer.ok else None)
-        for name, cached in self._results.items():
-            if cached:
-                watches.by_name[name].mark_run(self._time)
-                watches.by_name[name].publish_result(cached)
+        for watch in watches.on(self._camera):
+            if cached := self._results.get(watch):
+                watch.mark_run(self._time)
+                watch.publish_result(cached, self._time)
 
     def _publish_failure(self, error: VlmError) -> None:
-        if isinstance(error, CanceledError):
-            return  # The watches stay due, and keep their readings.
         for watch in self._runtime.watches.due_on(self._camera):
+            if isinstance(error, CanceledError):
+                watch.was_interrupted = True  # It stays due, and keeps its reading.
+                continue
             if not isinstance(error, DeadlineError):  # After a timeout it stays due, and late.
-                watch.mark_run(self._runtime.clock.now)
+                bad_frame = isinstance(error, BadFrameError)
+                watch.mark_run(self._runtime.clock.now, bad_frame=bad_frame)
             watch.publish_unknown(str(error))

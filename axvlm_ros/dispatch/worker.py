@@ -25,6 +25,16 @@ class Worker(Protocol):
         """From inside a task, have the runtime's thread make a call."""
 
 
+class InlineWorker(Worker):
+    """Runs each task at once, on the runtime's thread: for where no time passes meanwhile."""
+
+    def run(self, task: Callable[[], Result], on_done: Callable[[Result | VlmError], None]) -> None:
+        on_done(_result_of(task))
+
+    def post(self, callback: Callable[[], object]) -> None:
+        callback()
+
+
 class ThreadWorker(Worker):
     """The node's worker. `call_soon` hands a callback to the runtime's thread, from any thread."""
 
@@ -35,7 +45,7 @@ class ThreadWorker(Worker):
         threading.Thread(target=self._work, name='vlm-worker', daemon=True).start()
 
     def run(self, task: Callable[[], Result], on_done: Callable[[Result | VlmError], None]) -> None:
-        self._tasks.put(partial(self._run_and_report, task, on_done))
+        self._tasks.put(lambda: self.post(partial(on_done, _result_of(task))))
 
     def post(self, callback: Callable[[], object]) -> None:
         self._call_soon(callback)
@@ -55,10 +65,9 @@ class ThreadWorker(Worker):
             task()
             del task  # It may hold frames, and the next task may be long in coming.
 
-    def _run_and_report(
-        self, task: Callable[[], Result], on_done: Callable[[Result | VlmError], None]
-    ) -> None:
-        try:
-            self.post(partial(on_done, task()))
-        except Exception as error:
-            self.post(partial(on_done, as_vlm_error(error)))
+
+def _result_of(task: Callable[[], Result]) -> Result | VlmError:
+    try:
+        return task()
+    except Exception as error:
+        return as_vlm_error(error)

@@ -13,6 +13,8 @@ from axvlm_ros.engine.request import DEFAULT_QUESTION, Request, Sampling, check_
 from axvlm_ros.engine.schema import check_against_schema
 from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
 from axvlm_ros.frames import Picture, Rgb, as_rgb
+from axvlm_ros.frames.pictures import pixel_count
+from axvlm_ros.frames.pixels import check_total_pixels
 
 Pictures = Picture | Sequence[Picture] | None
 _Self = TypeVar('_Self', bound='Vlm')
@@ -111,6 +113,8 @@ def _to_arrays(picture: Pictures) -> list[Rgb]:
         return []
     pictures: Sequence[Any] = picture if isinstance(picture, list | tuple) else [picture]
     check_picture_count(len(pictures))
+    if len(pictures) > 1:
+        check_total_pixels(sum(map(pixel_count, pictures)))
     return [as_rgb(each) for each in pictures]
 
 

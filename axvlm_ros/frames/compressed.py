@@ -44,6 +44,12 @@ def compressed_kind(message: Any) -> Kind:
     return Kind.MONO if grey and not (source and source.is_bayer) else Kind.COLOUR
 
 
+def compressed_size(message: Any) -> tuple[int, int]:
+    """Reads only the picture's header."""
+    with _open_payload(message) as image:
+        return image.size
+
+
 def source_encoding(message: Any) -> Encoding | None:
     """The encoding before compression, if `format` names a known one."""
     return find_encoding(message.format.partition(';')[0])

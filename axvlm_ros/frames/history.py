@@ -3,56 +3,94 @@
 from collections import deque
 from typing import Any, NamedTuple
 
+from axvlm_ros.frames.messages import stamp_of
+
 _OVERHEAD_BYTES = 2048  # A message's Python objects. Counting them bounds tiny frames too.
+_MAX_SPACED = 16  # As many as one request may ask for.
+_JITTER = 0.01  # Seconds. A frame that comes this much early still counts as spaced.
 
 
 class Frame(NamedTuple):
     message: Any
     arrived: float
     """Seconds on the node's clock. Header stamps are too often wrong to measure age by."""
+    delay: float = 0.0
+    """Seconds that it is known to have been on its way."""
+
+    @property
+    def time(self) -> float:
+        """When it was new, on the node's clock."""
+        return self.arrived - self.delay
 
 
 class History:
-    """The newest frames that fit in `max_bytes`, and always the newest one."""
+    """The newest frames that fit in `max_bytes`, and always the newest one.
 
-    def __init__(self, max_bytes: int) -> None:
+    With a `spacing` in seconds, the frames that are that far apart are the last to be dropped.
+    So even a few large frames span real time.
+    """
+
+    def __init__(self, max_bytes: int, spacing: float = 0.0) -> None:
         self._max_bytes = max_bytes
-        self._frames: deque[Frame] = deque()
+        self._spacing = spacing
+        self._spaced: deque[Frame] = deque()  # All older than the consecutive ones.
+        self._consecutive: deque[Frame] = deque()
         self._bytes = 0
 
     def __len__(self) -> int:
-        return len(self._frames)
+        return len(self._spaced) + len(self._consecutive)
 
     @property
     def newest(self) -> Frame | None:
-        return self._frames[-1] if self._frames else None
+        return self._consecutive[-1] if self._consecutive else None
 
     def add(self, frame: Frame) -> None:
-        self._frames.append(frame)
+        self._consecutive.append(frame)
         self._bytes += _size(frame)
-        while self._bytes > self._max_bytes and len(self._frames) > 1:
-            self._bytes -= _size(self._frames.popleft())
+        while self._bytes > self._max_bytes and len(self._consecutive) > 1:
+            oldest = self._consecutive.popleft()
+            if self._spacing and (not self._spaced or self._are_apart(self._spaced[-1], oldest)):
+                self._spaced.append(oldest)
+            else:
+                self._bytes -= _size(oldest)
+            if len(self._spaced) > _MAX_SPACED:
+                self._drop_oldest_spaced()
+        while self._bytes > self._max_bytes and self._spaced:
+            self._drop_oldest_spaced()
 
     def clear(self) -> None:
-        self._frames.clear()
+        self._spaced.clear()
+        self._consecutive.clear()
         self._bytes = 0
 
+    def set_spacing(self, spacing: float) -> None:
+        while self._spaced and spacing != self._spacing:
+            self._drop_oldest_spaced()
+        self._spacing = spacing
+
     def recent(self, count: int, stamp: int = 0) -> list[Frame]:
-        """Up to `count` frames, oldest first.
+        """Up to `count` frames, oldest first, and at least `spacing` apart.
 
         The last is the newest, or with a `stamp` in nanoseconds, the one whose header is nearest.
         """
-        frames = list(self._frames)
+        frames = [*self._spaced, *self._consecutive][::-1]
         if stamp and frames:
-            last = min(reversed(range(len(frames))), key=lambda i: abs(_stamp(frames[i]) - stamp))
-            del frames[last + 1 :]
-        return frames[-count:]
+            gaps = [abs(stamp_of(frame.message) - stamp) for frame in frames]
+            del frames[: gaps.index(min(gaps))]
+        picked = frames[:1]
+        for frame in frames[1:]:
+            if len(picked) == count:
+                break
+            if not self._spacing or self._are_apart(frame, picked[-1]):
+                picked.append(frame)
+        return picked[::-1]
+
+    def _are_apart(self, earlier: Frame, later: Frame) -> bool:
+        return later.time - earlier.time >= self._spacing - _JITTER
+
+    def _drop_oldest_spaced(self) -> None:
+        self._bytes -= _size(self._spaced.popleft())
 
 
 def _size(frame: Frame) -> int:
     return len(frame.message.data) + _OVERHEAD_BYTES
-
-
-def _stamp(frame: Frame) -> int:
-    stamp = frame.message.header.stamp
-    return int(stamp.sec * 10**9 + stamp.nanosec)

@@ -1,13 +1,27 @@
 """Decoding and inspecting camera messages, from rclpy or from rosbags."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.bridge import decode_with_bridge
-from axvlm_ros.frames.compressed import compressed_kind, decode_compressed, source_encoding
+from axvlm_ros.frames.compressed import (
+    compressed_kind,
+    compressed_size,
+    decode_compressed,
+    source_encoding,
+)
 from axvlm_ros.frames.encodings import Kind, find_encoding, is_depth
-from axvlm_ros.frames.pixels import Rgb, check_size
-from axvlm_ros.frames.raw import decode_raw, row_stride
+from axvlm_ros.frames.pixels import (
+    MAX_PIXELS,
+    MAX_TOTAL_PIXELS,
+    Rgb,
+    check_size,
+    check_total_pixels,
+)
+from axvlm_ros.frames.raw import decode_raw, payload, row_stride
 
 
 def decode(message: Any) -> Rgb:
@@ -53,6 +67,35 @@ def caveat(message: Any) -> str:
     if step == message.step:
         return ''
     return f'The driver says step {message.step}, but its rows are {step} bytes long.'
+
+
+def check_total_size(messages: Sequence[Any]) -> None:
+    """Refuse the pictures of one request if they are too large together, without decoding them."""
+    if len(messages) * MAX_PIXELS > MAX_TOTAL_PIXELS:
+        sizes = (compressed_size(m) if _is_compressed(m) else (m.width, m.height) for m in messages)
+        check_total_pixels(sum(int(width) * int(height) for width, height in sizes))
+
+
+def is_mono16(message: Any) -> bool:
+    """Whether it has one 16-bit channel, which decoding stretches by the bits that it uses."""
+    compressed = _is_compressed(message)
+    encoding = source_encoding(message) if compressed else find_encoding(message.encoding)
+    return encoding is not None and (encoding.bits, encoding.channels) == (16, 1)
+
+
+def is_repeat(message: Any, earlier: Any) -> bool:
+    """Whether two messages have the same stamp and bytes."""
+    if stamp_of(message) != stamp_of(earlier):
+        return False
+    new, old = (np.frombuffer(payload(each), np.uint8) for each in (message, earlier))
+    # A sample tells most frames apart, so a live camera that sets no stamps costs little.
+    return np.array_equal(new[::4099], old[::4099]) and np.array_equal(new, old)
+
+
+def stamp_of(message: Any) -> int:
+    """Its header's stamp, in nanoseconds."""
+    stamp = message.header.stamp
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
 
 
 def _is_compressed(message: Any) -> bool:

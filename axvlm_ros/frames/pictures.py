@@ -1,5 +1,6 @@
 """Pictures as a Python caller has them: a path, a Pillow image or an array."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,16 @@ def as_rgb(picture: Picture) -> Rgb:
     )
 
 
+def pixel_count(picture: Picture) -> int:
+    """Without decoding it; 0 for what is no picture, which `as_rgb` refuses."""
+    if isinstance(picture, str | os.PathLike):
+        with open_image(os.fspath(picture), f"'{os.fspath(picture)}'") as image:
+            return image.width * image.height
+    if isinstance(picture, Image.Image):
+        return picture.width * picture.height
+    return math.prod(picture.shape[:2]) if isinstance(picture, np.ndarray) else 0
+
+
 @contextmanager
 def open_image(source: str | IO[bytes], name: str) -> Iterator[Image.Image]:
     """Read only the header; any failure to decode inside the block becomes a BadFrameError."""
@@ -57,6 +68,8 @@ def _as_bad_frame_error(name: str) -> Iterator[None]:
         ) from error
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadFrameError(f'{name} cannot be read: {error.strerror}. Check the path.') from error
+    except MemoryError as error:
+        raise BadFrameError(f'{name} does not fit in memory. Scale it down first.') from error
     except Exception as error:  # Pillow's parsers raise a dozen types on damaged data.
         raise BadFrameError(f'{name} is damaged or cut short ({error}).') from error
 

@@ -5,12 +5,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from axvlm_ros.errors import BadFrameError
+from axvlm_ros.errors import BadFrameError, BadRequestError
 
 Rgb: TypeAlias = NDArray[np.uint8]
 """A C-contiguous array [height, width, 3]."""
 
 MAX_PIXELS = 64_000_000
+MAX_TOTAL_PIXELS = 150_000_000
+"""Of all the pictures of one request: room for 16 in 4K."""
 
 
 def check_size(width: int, height: int) -> None:
@@ -19,6 +21,14 @@ def check_size(width: int, height: int) -> None:
         raise BadFrameError(f'The picture is empty ({width}x{height}). Check its source.')
     if width * height > MAX_PIXELS:
         raise too_large_error(f'{width}x{height}')
+
+
+def check_total_pixels(pixels: int) -> None:
+    if pixels > MAX_TOTAL_PIXELS:
+        raise BadRequestError(
+            f"The request's pictures have {pixels / 1e6:,.0f} megapixels together; the limit is "
+            f'{MAX_TOTAL_PIXELS // 10**6}. Ask about fewer or smaller ones.'
+        )
 
 
 def too_large_error(size: str) -> BadFrameError:

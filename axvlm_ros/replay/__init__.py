@@ -41,4 +41,4 @@ def scene_at(
     with Bag(Path(path)) as bag:
         binding = bind_camera(bag, settings, topic, None)
         frame = bag.frame(binding.topic, bag.locate(binding.topic, seconds, settings.max_frame_age))
-    return Scene([frame.message()], binding.camera, binding.rotate)
+    return binding.scene(frame.message())

@@ -1,9 +1,10 @@
-"""Which of the node's cameras a bag's topic stands for, and so how its frames are rotated."""
+"""Which of the node's cameras a bag's topic stands for, and so how its frames are treated."""
 
 import logging
 from dataclasses import dataclass
+from typing import Any
 
-from axvlm_ros.dispatch import Settings
+from axvlm_ros.dispatch import Scene, Settings
 from axvlm_ros.dispatch.settings import CameraSettings
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bags.topics import choose_topic, find_topic
@@ -18,6 +19,10 @@ class CameraBinding:
     camera: str
     """Its name in the node's parameters; empty if it has none there."""
     rotate: int
+    detect_blind: bool = CameraSettings.detect_blind
+
+    def scene(self, message: Any) -> Scene:
+        return Scene([message], self.camera, self.rotate, detect_blind=self.detect_blind)
 
 
 def bind_camera(
@@ -41,9 +46,11 @@ def bind_camera(
     ]
     if matching or camera or (len(names) == 1 and not recorded):
         name = (matching or names)[0]
-        if is_guess and (wanted := settings.camera[name].topic) != CameraSettings.topic:
-            logger.warning("Camera '%s': the bag has no %s; using %s.", name, wanted, topic)
-        return CameraBinding(topic, bag.message_type(topic), name, settings.camera[name].rotate)
+        wanted = settings.camera[name]
+        if is_guess and wanted.topic != CameraSettings.topic:
+            logger.warning("Camera '%s': the bag has no %s; using %s.", name, wanted.topic, topic)
+        message_type = bag.message_type(topic)
+        return CameraBinding(topic, message_type, name, wanted.rotate, wanted.detect_blind)
     if any(each.rotate for each in settings.camera.values()):
         logger.warning('No camera in the parameters has the topic %s, so it is not rotated.', topic)
     return CameraBinding(topic, bag.message_type(topic), '', 0)

@@ -74,6 +74,8 @@ def _setup_digest(query: Query, settings: Settings) -> str:
         'max_tokens': request.max_tokens,
         'min_confidence': request.min_confidence,
     }
+    if unchecked := [name for name, each in settings.camera.items() if not each.detect_blind]:
+        setup['blind frames answered'] = unchecked
     for field in fields(request.sampling):
         value = getattr(request.sampling, field.name)
         if field.name in _ALWAYS_HASHED or value != field.default:

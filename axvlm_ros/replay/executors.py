@@ -24,7 +24,7 @@ class FrameTask:
     queries: tuple[Query, ...]
 
     def scene(self) -> Scene:
-        return Scene([self.frame.message()], self.binding.camera, self.binding.rotate)
+        return self.binding.scene(self.frame.message())
 
     def failed(self, error: BadFrameError) -> list[Answer]:
         return [Answer.failed(error, query.question, self.binding.camera) for query in self.queries]
@@ -72,7 +72,8 @@ def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
         message = task.frame.message()
     except BadFrameError as error:
         return task.failed(error)
-    name, camera = task.binding.camera, CameraSettings(task.binding.topic, task.binding.rotate)
+    name, binding = task.binding.camera, task.binding
+    camera = CameraSettings(binding.topic, binding.rotate, detect_blind=binding.detect_blind)
     alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
     collector = _AnswerCollector()
     with closing(Simulation(alone, vlm, collector)) as simulation:

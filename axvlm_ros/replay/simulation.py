@@ -9,7 +9,7 @@ from axvlm_ros.dispatch import Settings
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.listener import Listener
 from axvlm_ros.dispatch.runtime import TICK, Runtime
-from axvlm_ros.dispatch.worker import Worker
+from axvlm_ros.dispatch.worker import InlineWorker, Worker
 from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import BadFrameError, ModelError, Status
 
@@ -38,7 +38,8 @@ class Simulation(Worker):
         self._ticks = 0
         self._pending: deque[tuple[float, Callable[[], object]]] = deque()
         vlm.forget()
-        self.runtime = Runtime(settings, Clock(self._now, self._now), self, listener)
+        clock = Clock(self._now, self._now)
+        self.runtime = Runtime(settings, clock, self, InlineWorker(), listener)
         self.runtime.model.borrow(vlm)
         self.runtime.activate()
 
@@ -60,7 +61,7 @@ class Simulation(Worker):
         self._pending.clear()
         self.runtime.watches.jobs.clear()
         for camera in self.runtime.cameras.values():
-            camera.history.clear()
+            camera.forget()
 
     def run(self, task: Callable[[], Any], on_done: Callable[[Any], None]) -> None:
         """Run a job now, and hold back its answers until the latency has passed."""

@@ -1,20 +1,29 @@
 """A camera's subscription, which follows the type and reliability of its publishers."""
 
-from time import monotonic
+from collections.abc import Mapping
+from functools import partial
+from time import monotonic, time
 from typing import Any
 
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 
 from axvlm_ros.dispatch.cameras import Transport
 from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.errors import BadRequestError
+from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.ros.delay import DdsDelay, HeaderDelay, StallDelay
 from axvlm_ros.ros.qos import events
+from axvlm_ros.ros.qos_overrides import overridden
 
 _TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
 _GRAPH_PERIOD = 1.0  # Seconds between queries of the ROS graph while frames arrive.
+_HAS_MESSAGE_INFO = hasattr(Subscription, 'CallbackType')  # Humble's rclpy passes none.
+_USUAL_DELAY = 0.2  # Seconds. Less is not counted, so that a paused clock holds frames at age 0.
+_HOST_ID_BYTES = 4  # With Fast DDS, the GIDs of one host start alike.
 
 _LARGE_FRAMES = (
     'If its frames are large and best effort, make it reliable, or start it with the profile '
@@ -33,6 +42,10 @@ class Subscriber(Transport):
         self._subscription: Any = None
         self._last_graph_query = 0.0
         self._last_received = 0
+        self._publisher_ids: set[bytes] = set()
+        self._dds_delay = DdsDelay(is_same_host=False)
+        self._header_delay = HeaderDelay()
+        self._stall_delay = StallDelay(monotonic())
         try:
             super().__init__(node.resolve_topic_name(self._typed_topic))
         except (NameValidationException, RuntimeError, ValueError) as error:
@@ -42,7 +55,11 @@ class Subscriber(Transport):
             ) from error
         self._camera.transport = self
 
-    def follow_publishers(self) -> None:
+    def tick(self) -> None:
+        self._stall_delay.tick(monotonic())
+        self._follow_publishers()
+
+    def _follow_publishers(self) -> None:
         """Query the ROS graph, and subscribe again if the publishers call for it."""
         is_flowing = self._camera.received > self._last_received
         self._last_received = self._camera.received
@@ -51,15 +68,17 @@ class Subscriber(Transport):
         self._last_graph_query = monotonic()
         everyone = self._node.get_publishers_info_by_topic(self._typed_topic)
         cameras = [each for each in everyone if each.topic_type in _TYPES]
+        self._follow_clocks({bytes(each.endpoint_gid) for each in cameras})
         offered = [_TYPES[each.topic_type] for each in cameras]
         guess = CompressedImage if self.topic.endswith('/compressed') else Image
         kind = offered[0] if offered and self._kind not in offered else self._kind or guess
         all_reliable = all(c.qos_profile.reliability == ReliabilityPolicy.RELIABLE for c in cameras)
-        setting = self._runtime.settings.camera[self._camera.name].reliability
-        reliable = all_reliable if setting == 'auto' else setting == 'reliable'
+        qos = self._qos(all_reliable)
+        reliable = qos.reliability == ReliabilityPolicy.RELIABLE
         if not self._subscription or (kind, reliable) != (self._kind, self.reliable):
+            self._kind, self.reliable = kind, reliable
             try:
-                self._subscribe(kind, reliable)
+                self._subscribe(qos)
             except RuntimeError as error:  # Another camera still holds the topic's other type.
                 self.advice = f'The node cannot subscribe to it yet: {error}'
                 return
@@ -88,29 +107,54 @@ class Subscriber(Transport):
             return 'No other image topic is published: start a colour camera.'
         return f'Set camera.{self._camera.name}.topic to one of: {", ".join(topics[:20])}.'
 
-    def _subscribe(self, kind: type, reliable: bool) -> None:
-        self._kind, self.reliable = kind, reliable
+    def _follow_clocks(self, publisher_ids: set[bytes]) -> None:
+        """A new publisher has clocks of its own."""
+        if publisher_ids - self._publisher_ids:
+            hosts = {gid[:_HOST_ID_BYTES] for gid in publisher_ids}
+            self._dds_delay = DdsDelay(is_same_host=hosts == self._own_host())
+            self._header_delay = HeaderDelay()
+        self._publisher_ids = publisher_ids
+
+    def _own_host(self) -> set[bytes]:
+        node = self._node
+        ours = node.get_publishers_info_by_topic('~/ready')
+        return {bytes(each.endpoint_gid)[:_HOST_ID_BYTES] for each in ours}
+
+    def _qos(self, all_reliable: bool) -> Any:
+        setting = self._camera.settings.reliability
+        reliable = all_reliable if setting == 'auto' else setting == 'reliable'
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        default = QoSProfile(depth=5, reliability=policy)
+        return overridden(self._node, 'subscription', self._typed_topic, default)
+
+    def _subscribe(self, qos: Any) -> None:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        qos = QoSProfile(depth=5, reliability=policy)
+        on_frame = self._on_frame if _HAS_MESSAGE_INFO else partial(self._on_frame, info={})
         # A reliable reader loses nothing, and each event handler costs time on every frame.
-        on_loss = None if reliable else self._count_loss
+        on_loss = None if self.reliable else self._count_loss
         for message_lost in (on_loss, None):
             callbacks = events.SubscriptionEventCallbacks(
                 message_lost=message_lost, use_default_callbacks=False
             )
             try:
                 self._subscription = self._node.create_subscription(
-                    kind, self._typed_topic, self._on_frame, qos, event_callbacks=callbacks
+                    self._kind, self._typed_topic, on_frame, qos, event_callbacks=callbacks
                 )
                 break
             except events.UnsupportedEventTypeError:
                 continue
 
-    def _on_frame(self, message: Any) -> None:
-        self._runtime.receive(self._camera.name, message)
+    def _on_frame(self, message: Any, info: Mapping[str, Any]) -> None:
+        steady, robot_time = monotonic(), self._node.get_clock().now().nanoseconds / 1e9
+        if sent := info.get('source_timestamp'):
+            in_transit = self._dds_delay.measure(sent / 1e9, time(), steady)
+        else:
+            in_transit = self._stall_delay.measure(steady)
+        by_header = self._header_delay.measure(stamp_of(message) / 1e9, robot_time, steady)
+        delay = max(in_transit, by_header)
+        self._runtime.receive(self._camera.name, message, delay if delay > _USUAL_DELAY else 0.0)
 
     def _count_loss(self, event: Any) -> None:
         self.lost += event.total_count_change

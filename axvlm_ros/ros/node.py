@@ -1,9 +1,8 @@
-"""The lifecycle node: it connects the runtime to DDS, ROS's clocks and a worker thread."""
+"""The lifecycle node: it connects the runtime to DDS, ROS's clocks and worker threads."""
 
 import logging
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -14,8 +13,9 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.runtime import TICK, Runtime
 from axvlm_ros.dispatch.worker import ThreadWorker
-from axvlm_ros.ros import parameters
+from axvlm_ros.ros import qos_overrides
 from axvlm_ros.ros.cameras import Subscriber
+from axvlm_ros.ros.parameters import Parameters
 from axvlm_ros.ros.publishers import Publishers
 from axvlm_ros.ros.services import Services
 
@@ -28,20 +28,25 @@ class VlmNode(LifecycleNode):
     """Spin it with a single-threaded executor. Its services answer in every state."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__('vlm', **options)
-        settings = parameters.declare(self)
+        super().__init__('vlm', **options, allow_undeclared_parameters=True)
+        parameters = Parameters(self)
+        settings = parameters.at_start
         self._posted: deque[Callable[[], object]] = deque()
         self._executor_wakeup = self.create_guard_condition(self._run_posted)
         self._worker = ThreadWorker(self._call_soon)
+        self._frame_worker = ThreadWorker(self._call_soon)
         publishers = Publishers(self, self._worker, settings.watches)
-        self.runtime = Runtime(settings, Clock(self._ros_time, monotonic), self._worker, publishers)
+        clock = Clock(self._ros_time, monotonic)
+        self.runtime = Runtime(settings, clock, self._worker, self._frame_worker, publishers)
         self._subscribers = [Subscriber(self, self.runtime, name) for name in settings.cameras]
         self._ask_services = Services(self, self.runtime)
-        self.add_on_set_parameters_callback(partial(parameters.change, self.runtime))
+        parameters.forward_changes(self.runtime, self._call_soon)
         self._refuse_invalid_transitions()
         steady = rclpy.clock.Clock(clock_type=rclpy.clock.ClockType.STEADY_TIME)
         self.create_timer(TICK, self._tick, clock=steady)
         self._tick()
+        for warning in qos_overrides.unused_warnings(self):
+            self.get_logger().warning(warning)
         if settings.autostart:
             self.trigger_configure()
             self.trigger_activate()
@@ -73,12 +78,14 @@ class VlmNode(LifecycleNode):
 
     def close(self) -> None:
         self._worker.stop()
+        self._frame_worker.wait(FREE_TIMEOUT)  # Its result must not reach a destroyed node.
+        self._frame_worker.stop()
         self._ask_services.action.destroy()
         self.destroy_node()
 
     def _tick(self) -> None:
         for subscriber in self._subscribers:
-            subscriber.follow_publishers()
+            subscriber.tick()
         self.runtime.tick()
 
     def _ros_time(self) -> float | None:

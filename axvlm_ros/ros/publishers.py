@@ -2,8 +2,9 @@
 
 import logging
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from axvlm_interfaces import msg
 from diagnostic_msgs.msg import DiagnosticArray
@@ -29,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 class Publishers(Listener):
-    def __init__(self, node: Node, worker: Worker, watches: Iterable[str]) -> None:
+    def __init__(self, node: Node, worker: Worker, watches: Sequence[str]) -> None:
         self._node = node
         self._worker = worker
         self._ready = publisher(node, Bool, '~/ready', LATCHED)
@@ -38,13 +39,12 @@ class Publishers(Listener):
         self._description = publisher(node, String, '~/description', 10)
         self._sentence = publisher(node, String, '~/sentence', 100)
         self._annotated = publisher(node, CompressedImage, '~/annotated/compressed', 1)
-        self._watches = {
-            name: (
-                publisher(node, Bool, f'~/watch/{name}', LATCHED),
-                publisher(node, Float32, f'~/watch/{name}/probability', LATCHED),
-            )
-            for name in watches
-        }
+        self._watches: dict[str, tuple[Any, Any]] = {}
+        self.on_watches(watches)
+
+    @property
+    def wants_health(self) -> bool:
+        return bool(self._diagnostics.get_subscription_count())
 
     def on_answer(self, answer: Answer, scene: Scene | None) -> None:
         self._answer.publish(to_message(answer))
@@ -66,11 +66,21 @@ class Publishers(Listener):
             states.publish(Bool(data=reading.state))
         probabilities.publish(Float32(data=reading.probability))
 
+    def on_watches(self, names: Sequence[str]) -> None:
+        for name in self._watches.keys() - names:
+            for each in self._watches.pop(name):
+                self._node.destroy_publisher(each)
+        for name in names - self._watches.keys():
+            self._watches[name] = (
+                publisher(self._node, Bool, f'~/watch/{name}', LATCHED),
+                publisher(self._node, Float32, f'~/watch/{name}/probability', LATCHED),
+            )
+
     def on_ready(self, ready: bool) -> None:
         self._ready.publish(Bool(data=ready))
 
     def on_health(self, report: Mapping[str, Health]) -> None:
-        if self._diagnostics.get_subscription_count():
+        if self.wants_health:
             self._diagnostics.publish(to_diagnostics(self._node, report))
 
     def _publish_annotated(self, answer: Answer, jpeg: bytes | VlmError) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from axvlm_ros.ros.qos_overrides import overridden
+
 try:
     from rclpy import event_handler as events
 except ImportError:
@@ -20,4 +22,5 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 def publisher(node: Node, kind: type, topic: str, qos: QoSProfile | int) -> Any:
     """A publisher without the default event handlers, which the executor polls for each frame."""
     no_events = events.PublisherEventCallbacks(use_default_callbacks=False)
-    return node.create_publisher(kind, topic, qos, event_callbacks=no_events)
+    profile = overridden(node, 'publisher', topic, qos)
+    return node.create_publisher(kind, topic, profile, event_callbacks=no_events)

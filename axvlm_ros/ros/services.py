@@ -1,5 +1,6 @@
-"""The ways to ask: two services, an action and a topic."""
+"""The ways to ask: two services, an action and topics."""
 
+from functools import partial
 from typing import Any
 
 from axvlm_interfaces.action import AskStream
@@ -19,6 +20,7 @@ from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.engine import Answer
 from axvlm_ros.ros.messages import to_message, to_query
 from axvlm_ros.ros.qos import DEEP, events
+from axvlm_ros.ros.qos_overrides import overridden
 from axvlm_ros.ros.text import escape_ros_string
 
 _RESULT_LIFETIME = 30  # Seconds. Every goal still kept is listed in each status message.
@@ -41,7 +43,8 @@ class _OnWallTime:
 class _Reply(Requester):
     """Lets a coroutine wait for the answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, route: str) -> None:
+        super().__init__(route)
         self._future = Future()
 
     def on_answer(self, answer: Answer) -> None:
@@ -58,7 +61,7 @@ class _GoalReply(_Reply):
     wants_pieces = True
 
     def __init__(self, goal: Any) -> None:
-        super().__init__()
+        super().__init__('ask_stream')
         self._goal = goal
         self._text = ''
 
@@ -80,9 +83,11 @@ class Services:
             Trigger, '~/describe', self._on_describe, qos_profile=DEEP, callback_group=group
         )
         no_events = events.SubscriptionEventCallbacks(use_default_callbacks=False)
-        node.create_subscription(
-            String, '~/question', self._on_question, 100, event_callbacks=no_events
-        )
+        topics = {'': '~/question', **{name: f'~/question/{name}' for name in runtime.cameras}}
+        for camera, topic in topics.items():
+            qos = overridden(node, 'subscription', topic, 100)
+            on_question = partial(self._on_question, camera)
+            node.create_subscription(String, topic, on_question, qos, event_callbacks=no_events)
         self.action = ActionServer(
             _OnWallTime(node),
             AskStream,
@@ -98,13 +103,13 @@ class Services:
         )
 
     async def _on_ask(self, request: Any, response: Any) -> Any:
-        reply = _Reply()
+        reply = _Reply('ask')
         self._runtime.ask([to_query(request)], reply)
         response.answer = to_message(await reply.answer())
         return response
 
     async def _on_describe(self, request: Any, response: Any) -> Any:
-        reply = _Reply()
+        reply = _Reply('describe')
         self._runtime.ask([Query()], reply)
         answer = await reply.answer()
         response.success, response.message = (
@@ -113,8 +118,8 @@ class Services:
         )
         return response
 
-    def _on_question(self, question: Any) -> None:
-        self._runtime.ask([Query(question.data)])
+    def _on_question(self, camera: str, question: Any) -> None:
+        self._runtime.ask([Query(question.data, camera)], Requester('question'))
 
     async def _on_goal(self, goal: Any) -> Any:
         reply, goal_id = _GoalReply(goal), bytes(goal.goal_id.uuid)

@@ -20,5 +20,5 @@ string choice             # empty when no choice reaches min_confidence
 string[] choices          # yes, no for a yes_no question
 float32[] probabilities   # in the order of choices; they sum to 1
 Region[] regions
-float32 frame_age         # seconds from the frame's arrival to the start of its inference
+float32 frame_age         # seconds at the start of inference: since its arrival, plus known delay
 Usage usage

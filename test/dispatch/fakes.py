@@ -2,24 +2,30 @@
 
 import math
 from collections import deque
+from copy import copy
 
 from axvlm_ros.dispatch import Query, Scene, Settings
+from axvlm_ros.dispatch.answering import as_vlm_error
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.listener import Listener, Requester
 from axvlm_ros.dispatch.runtime import Runtime
+from axvlm_ros.dispatch.worker import InlineWorker
 from axvlm_ros.engine import Answer, Header, Stamp, Usage, Vlm
-from axvlm_ros.errors import VlmError
 from test.pictures import plain
 
 
 def picture(yes=0.0, green=0.0):
-    """A picture for which `PixelVlm` gives that probability of yes."""
-    return plain((round(250 * yes), round(250 * green), 0))
+    """A picture for which `PixelVlm` gives that probability of yes. It is never blind."""
+    return plain((round(250 * yes), round(250 * green), 100))
 
 
 def frame(yes=0.0, green=0.0, *, name='', stamp=0):
-    [message] = Scene.of_picture(picture(yes, green)).messages
-    message.header = Header(Stamp(stamp), name)
+    return message_of(picture(yes, green), Header(Stamp(stamp), name))
+
+
+def message_of(pixels, header=None):
+    [message] = Scene.of_picture(pixels).messages
+    message.header = header or Header()
     return message
 
 
@@ -83,12 +89,15 @@ class ManualWorker:
         task, on_done = self.tasks.popleft()
         try:
             result = task()
-        except VlmError as error:
-            result = error
+        except Exception as error:
+            result = as_vlm_error(error)
         meanwhile()
+        self.deliver_posted()
+        on_done(result)
+
+    def deliver_posted(self):
         while self._posted:
             self._posted.popleft()()
-        on_done(result)
 
     def finish_all(self):
         while self.tasks:
@@ -98,7 +107,8 @@ class ManualWorker:
 class Reply(Requester):
     wants_pieces = True
 
-    def __init__(self):
+    def __init__(self, route='ask'):
+        super().__init__(route)
         self.pieces, self.answers = [], []
 
     def on_piece(self, piece):
@@ -116,21 +126,30 @@ class Reply(Requester):
 class Rig(Listener):
     """An active runtime with its model loaded, and everything that it has said."""
 
+    wants_health = True
+
     def __init__(self, parameters=(), *, start=True):
         self.answers, self.descriptions, self.sentences, self.ready = [], [], [], []
-        self.readings, self.health = {}, {}
+        self.readings, self.health, self.watches = {}, {}, None
         self.now, self.steady = 100.0, 0.0
         self.vlm, self.worker = PixelVlm(), ManualWorker()
         self.showing = {}
         """By camera, the message that it sends before each tick."""
+        self.is_frozen = False
+        """Whether those messages keep their stamp."""
         clock = Clock(lambda: self.now, lambda: self.steady)
-        self.runtime = Runtime(Settings.read(dict(parameters)), clock, self.worker, self)
+        settings = Settings.read(dict(parameters))
+        self.runtime = Runtime(settings, clock, self.worker, InlineWorker(), self)
         if start:
             self.runtime.model.borrow(self.vlm)
             self.runtime.activate()
 
     def show(self, *colour, camera='front', **header):
         self.showing[camera] = frame(*colour, **header)
+        self.runtime.receive(camera, self.showing[camera])
+
+    def cover(self, camera='front'):
+        self.showing[camera] = message_of(plain((3, 3, 3)))
         self.runtime.receive(camera, self.showing[camera])
 
     def run_for(self, seconds, *, busy=False, paused=False):
@@ -140,14 +159,21 @@ class Rig(Listener):
             if not paused:
                 self.now = round(self.now + 0.1, 6)
             for camera, message in self.showing.items():
-                self.runtime.receive(camera, message)
+                self.runtime.receive(camera, self._next_message(message))
             self.runtime.tick()
             if not busy:
                 self.worker.finish_all()
 
-    def send(self, *arguments, **fields):
+    def _next_message(self, message):
+        if self.is_frozen:
+            return message
+        header, message = message.header, copy(message)
+        message.header = Header(Stamp(header.stamp.sec, round(10 * self.steady)), header.frame_id)
+        return message
+
+    def send(self, *arguments, route='ask', **fields):
         """Ask, and leave the request waiting."""
-        reply = Reply()
+        reply = Reply(route)
         reply.job = self.runtime.ask([Query(*arguments, **fields)], reply)
         return reply
 
@@ -172,6 +198,9 @@ class Rig(Listener):
 
     def on_reading(self, watch, reading):
         self.readings.setdefault(watch, []).append(reading)
+
+    def on_watches(self, names):
+        self.watches = names
 
     def on_ready(self, ready):
         self.ready.append(ready)

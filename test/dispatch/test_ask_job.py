@@ -114,3 +114,11 @@ def test_a_model_that_raises_fails_that_request_alone(rig):
     assert (failed.status, 'ZeroDivisionError: oops' in failed.error) == (Status.MODEL_ERROR, True)
     rig.vlm.error = None
     assert rig.ask().ok
+
+
+@pytest.mark.parametrize(('route', 'sentences'), [('ask_stream', 0), ('question', 2)])
+def test_only_the_routes_of_sentence_from_are_spoken(rig, route, sentences):
+    rig.runtime.change_settings({'sentence_from': ['question', 'caption']})
+    reply = rig.send(route=route)
+    rig.worker.finish_all()
+    assert (len(rig.sentences), len(rig.descriptions), len(reply.pieces)) == (sentences, 1, 3)

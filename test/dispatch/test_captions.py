@@ -51,3 +51,15 @@ def test_captions_stop_in_a_pause_and_start_afresh_after_a_jump_back(rig):
     rig.now = 5.0
     rig.run_for(0.1)
     assert len(rig.descriptions) == 2
+
+
+def test_an_interrupted_caption_speaks_nothing_and_a_whole_one_everything(rig):
+    rig.run_for(0.1, busy=True)
+    task, on_done = rig.worker.tasks.popleft()
+    result = task()
+    rig.worker.deliver_posted()
+    rig.send('Red?', yes_no=True)
+    on_done(result)
+    assert rig.sentences == []
+    rig.run_for(2)
+    assert rig.sentences == ['A wall.', 'A door.']

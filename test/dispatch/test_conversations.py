@@ -50,14 +50,31 @@ def test_a_jump_back_in_time_ends_a_conversation_even_in_mid_answer(rig):
 
 
 def test_conversations_are_bounded_in_number_length_and_bytes():
-    kept = conversations.Conversations()
+    kept = conversations.Conversations(Rig().runtime.clock)
     small = conversations.Conversation(Scene.of_picture(plain(RED)), 0.0)
     for number in range(40):
         kept.extend(str(number), small, Turn('q', 'a'))
-        kept.extend('long', kept.get('long') or small, Turn('q', str(number)))
-    assert sum(bool(kept.get(str(n))) for n in range(40)) == conversations.MAX_CONVERSATIONS - 1
-    assert [turn.answer for turn in kept.get('long').turns] == [str(n) for n in range(32, 40)]
+        kept.extend('long', kept.resume('long') or small, Turn('q', str(number)))
+    assert sum(bool(kept.resume(str(n))) for n in range(40)) == conversations.MAX_CONVERSATIONS - 1
+    assert [turn.answer for turn in kept.resume('long').turns] == [str(n) for n in range(32, 40)]
     large = conversations.Conversation(Scene.of_picture(np.zeros((4000, 4000, 3), np.uint8)), 0.0)
     kept.extend('first', large, Turn('q', 'a'))
     kept.extend('second', large, Turn('q', 'a'))
-    assert (kept.get('first'), kept.get('long')) == (None, None)
+    assert (kept.resume('first'), kept.resume('long')) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ('timeout', 'idle', 'frame'), [(300, 299, 'first'), (300, 300, 'later'), (0, 10**6, 'first')]
+)
+def test_an_id_that_has_been_idle_for_conversation_timeout_starts_afresh(rig, timeout, idle, frame):
+    rig.runtime.change_settings({'conversation_timeout': timeout})
+    rig.now += idle
+    rig.show(name='later')
+    assert rig.ask(conversation='talk').header.frame_id == frame
+    assert len(rig.vlm.calls[-1][0].history) == (frame == 'first')
+
+
+def test_each_turn_starts_the_idle_time_again(rig):
+    for _ in range(3):
+        rig.now += 200
+        assert rig.ask(conversation='talk').header.frame_id == 'first'

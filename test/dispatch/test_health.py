@@ -52,8 +52,38 @@ def test_a_camera_whose_frames_stop_decoding_is_an_error(rig, name, value):
     assert rig.health['camera front'].level is Level.ERROR
 
 
+def test_a_blind_camera_is_an_error_even_while_the_model_is_busy_and_nothing_watches():
+    rig = Rig()
+    rig.show()
+    rig.send()
+    rig.cover()
+    rig.run_for(2, busy=True)
+    assert problems(rig) == {'camera front': Level.ERROR}
+    assert 'is blind: its frame is black' in rig.health['camera front'].message
+    rig.show()
+    rig.run_for(2, busy=True)
+    assert problems(rig) == {}
+
+
+def test_no_frame_is_decoded_for_a_report_that_nobody_reads():
+    rig = Rig()
+    rig.wants_health = False
+    rig.cover()
+    rig.run_for(3)
+    assert rig.runtime.cameras['front'].inspection is None
+
+
+@pytest.mark.parametrize(('detect', 'level'), [(False, Level.WARN), (True, Level.ERROR)])
+def test_a_frozen_camera_is_reported_whether_or_not_its_frames_are_refused(rig, detect, level):
+    rig.runtime.change_settings({'camera.front.detect_frozen': detect})
+    rig.is_frozen = True
+    rig.run_for(3)
+    assert rig.health['camera front'].level is level
+    assert 'is frozen' in rig.health['camera front'].message
+
+
 def test_a_driver_that_discards_colour_is_a_warning(rig):
-    Image.new('L', (64, 48)).save(jpeg := BytesIO(), 'JPEG')
+    Image.new('L', (64, 48), 128).save(jpeg := BytesIO(), 'JPEG')
     header, label = rig.showing['front'].header, 'bgr8; jpeg compressed mono8'
     rig.showing['front'] = SimpleNamespace(header=header, format=label, data=jpeg.getvalue())
     rig.run_for(1)
@@ -71,8 +101,9 @@ def test_losing_over_a_tenth_of_the_frames_is_a_warning_while_it_lasts(rig, lost
 
 
 def test_a_full_queue_and_a_late_watch_are_warnings(rig):
+    rig.runtime.change_settings({'watch.red.period': 5})
     rig.send(), rig.send()
-    rig.run_for(7, busy=True)
+    rig.run_for(11, busy=True)
     assert problems(rig) == {'queue': Level.WARN, 'watch red': Level.WARN}
     assert '7 s late' in rig.health['watch red'].message
 

@@ -1,6 +1,6 @@
 import pytest
 
-from axvlm_ros.errors import ModelError
+from axvlm_ros.errors import BadRequestError, ModelError
 from test.dispatch.fakes import Rig
 
 RED = {'watches': ['red'], 'watch.red.question': 'Is it red?'}
@@ -137,11 +137,11 @@ def test_a_question_interrupts_a_watch_which_then_runs_again(rig):
 
 
 def test_a_watch_that_gets_no_turn_for_timeout_is_unknown(rig):
-    rig.runtime.change_settings({'timeout': 3})
+    rig.runtime.change_settings({'timeout': 1})
     rig.send(timeout=100.0)
-    rig.run_for(3.9, busy=True)
+    rig.run_for(1.9, busy=True)
     assert rig.reading('red') == (True, 0.9)
-    rig.run_for(0.2, busy=True)
+    rig.run_for(0.3, busy=True)
     assert rig.reading('red') == UNKNOWN
 
 
@@ -171,3 +171,102 @@ def test_without_probabilities_the_state_follows_the_choice(rig):
     assert readings == [(True, None), (True, None), (False, None)]
     rig.runtime.deactivate()
     assert rig.reading('red') == UNKNOWN
+
+
+def test_a_covered_lens_is_unknown_and_never_no(rig):
+    rig.cover()
+    rig.run_for(3)
+    assert {reading.state for reading in rig.readings['red'][1:]} == {None}
+    assert 'blind' in rig.readings['red'][-1].problem
+
+
+@pytest.mark.parametrize('busy', [False, True])
+def test_a_slow_watch_notices_a_covered_lens_and_its_end_within_a_second(rig, busy):
+    rig.runtime.change_settings({'watch.red.period': 1000})
+    rig.send()
+    rig.cover()
+    rig.run_for(1.1, busy=busy)
+    assert rig.reading('red') == UNKNOWN
+    rig.run_for(2)
+    rig.show(0.5)
+    rig.run_for(1.1)
+    assert rig.reading('red') == (True, 0.5)
+
+
+def test_a_reading_from_before_the_lens_was_covered_is_not_published(rig):
+    rig.show(0.1)
+    rig.run_for(1, busy=True)
+    rig.cover()
+    rig.run_for(1.1, busy=True)
+    rig.worker.finish_all()
+    assert [reading.state for reading in rig.readings['red']] == [True, None]
+
+
+@pytest.mark.parametrize(('period', 'lifetime'), [(0.1, 2), (1, 3), (10, 30)])
+def test_a_reading_is_unknown_once_it_is_three_periods_old(rig, period, lifetime):
+    rig.runtime.change_settings({'watch.red.period': period})
+    rig.send()
+    rig.run_for(lifetime - 0.1, busy=True)
+    assert rig.reading('red') == (True, 0.9)
+    rig.run_for(0.2, busy=True)
+    assert rig.reading('red') == UNKNOWN
+    assert f'the limit is {lifetime:.1f} s' in rig.readings['red'][-1].problem
+
+
+def test_the_late_result_of_one_slow_run_is_not_published(rig):
+    rig.show(0.1)
+    rig.run_for(1, busy=True)
+    rig.show(0.8)
+    rig.run_for(8, busy=True)
+    rig.run_for(0.2)
+    assert False not in [reading.state for reading in rig.readings['red']]
+    assert rig.reading('red') == (True, 0.8)
+
+
+@pytest.mark.parametrize(
+    'change',
+    [{'watch.red.question': 'Is it green?'}, {'watch.red.camera': 'rear'}],
+    ids=['question', 'camera'],
+)
+@pytest.mark.parametrize('under_way', [False, True])
+def test_a_watch_that_is_about_something_else_starts_afresh(change, under_way):
+    rig = Rig({**RED, 'cameras': ['front', 'rear']})
+    rig.show(0.9, 0.36)
+    rig.show(0.36, camera='rear')
+    rig.run_for(0.1)
+    rig.show(1.0, 0.36)
+    rig.run_for(under_way, busy=True)
+    rig.runtime.change_settings(change)
+    assert rig.reading('red') == UNKNOWN
+    rig.run_for(0.2)
+    assert [reading.state for reading in rig.readings['red']] == [True, None, False]
+    assert rig.reading('red') == (False, 0.36)
+
+
+def test_a_change_that_leaves_the_subject_alone_keeps_the_state(rig):
+    rig.runtime.change_settings({'watch.red.camera': 'front', 'watch.red.period': 0.5})
+    rig.show(0.36)
+    rig.run_for(1)
+    assert {reading.state for reading in rig.readings['red']} == {True}
+
+
+def test_a_watch_is_added_while_running_and_waits_for_its_question(rig):
+    rig.runtime.change_settings({'watches': ['red', 'green']})
+    rig.show(0.9, 0.8)
+    rig.run_for(1)
+    assert (rig.watches, rig.reading('green')) == (('red', 'green'), UNKNOWN)
+    assert "Set 'watch.green.question'" in rig.health['watch green'].message
+    rig.runtime.change_settings({'watch.green.question': 'Is it green?'})
+    rig.run_for(0.1)
+    assert (rig.reading('green'), rig.reading('red')) == ((True, 0.8), (True, 0.9))
+    with pytest.raises(BadRequestError, match='not a question'):
+        rig.runtime.change_settings({'watch.green.question': ''})
+
+
+def test_a_removed_watch_ends_as_unknown_even_with_a_run_under_way(rig):
+    rig.show(0.1)
+    rig.run_for(1, busy=True)
+    rig.runtime.change_settings({'watches': []})
+    rig.run_for(3)
+    assert [reading.state for reading in rig.readings['red']] == [True, None]
+    assert (rig.watches, 'watch red' in rig.health) == ((), False)

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from axvlm_ros.errors import BadFrameError
+from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames import as_rgb
+from axvlm_ros.frames.pictures import pixel_count
+from test.dispatch.fakes import PixelVlm
 from test.frames.cameras import QUARTERS
 
 GREY = QUARTERS[..., 0]
@@ -61,3 +63,12 @@ def test_grey_of_any_depth_fills_three_channels(picture):
 def test_what_is_not_a_picture_is_refused(picture, message):
     with pytest.raises(BadFrameError, match=message):
         as_rgb(picture)
+
+
+def test_pixels_are_counted_without_decoding(tmp_path):
+    Image.new('1', (8000, 6000)).save(tmp_path / 'big.png')
+    (tmp_path / 'cut.png').write_bytes((tmp_path / 'big.png').read_bytes()[:200])
+    pictures = tmp_path / 'cut.png', Image.new('L', (3, 2)), np.zeros((4, 5, 3), np.uint8)
+    assert list(map(pixel_count, pictures)) == [48_000_000, 6, 20]
+    with pytest.raises(BadRequestError, match='192 megapixels together'):
+        PixelVlm().ask([tmp_path / 'cut.png'] * 4)

@@ -11,9 +11,11 @@ def test_a_released_type_has_exactly_its_fields(file):
     assert public.ros_type(ROOT / 'interfaces' / file) == released('ros types')[file]
 
 
-def test_released_parameters_keep_their_type_default_and_when_they_may_change():
-    before, today = released('parameters'), public.parameters()
-    assert {name: today.get(name) for name in before} == before
+@pytest.mark.parametrize('name', released('parameters'))
+def test_a_released_parameter_keeps_its_type_and_default_and_may_change_when_it_could(name):
+    before = released('parameters')[name]
+    at_any_time = f'{before.rpartition(", set ")[0]}, set any time'
+    assert public.parameters().get(name) in (before, at_any_time)
 
 
 @pytest.mark.parametrize('file', released('launch arguments'))

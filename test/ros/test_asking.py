@@ -8,6 +8,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from axvlm_ros import Status, frames
+from axvlm_ros.dispatch.settings import ROUTES
 from test.pictures import BLUE, CAT, RED, plain
 from test.ros.colour_server import CONFIDENCE, description_of
 from test.ros.robot import image
@@ -84,3 +85,25 @@ def test_roi_picks_a_part_of_the_callers_own_image(robot):
     answer = robot.ask(images=[both], roi=RegionOfInterest(x_offset=64, width=64, height=48))
     assert (answer.camera, answer.header.frame_id) == ('', 'mine')
     assert answer.text == description_of('blue')
+
+
+def test_each_camera_has_a_question_topic(robot):
+    robot.camera('rear/image', name='rear').show(plain(BLUE))
+    descriptions = robot.subscribe(String, 'description')
+    questions = robot.node.create_publisher(String, '/vlm/question/rear', 1)
+    robot.cleanup.callback(robot.node.destroy_publisher, questions)
+    robot.wait_for(questions.get_subscription_count, 'the subscription')
+    robot.wait_for(lambda: questions.publish(String()) or descriptions, 'a description')
+    assert descriptions[0].data == description_of('blue')
+
+
+def test_sentence_from_keeps_a_trees_queries_unspoken(robot):
+    robot.override('sentence_from', ['describe'], list(ROUTES))
+    camera = robot.camera().show(plain(RED))
+    sentences = robot.subscribe(String, 'sentence')
+    assert robot.ask().ok
+    robot.result_of(robot.start_goal()[0])
+    camera.show(plain(BLUE))
+    robot.call(robot.client(Trigger, 'describe'), Trigger.Request())
+    robot.wait_for(lambda: len(sentences) >= 2, 'two sentences')
+    assert [each.data for each in sentences] == ['It is blue.', 'That is all.']

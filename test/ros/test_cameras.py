@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.duration import Duration
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from axvlm_ros import Status
@@ -35,7 +36,7 @@ def test_the_subscription_follows_each_publishers_type_and_reliability(robot):
 
 
 def test_the_subscription_is_reliable_while_every_publisher_is(robot):
-    reliability = robot.camera().show(np.zeros((1080, 1920, 3), np.uint8)).subscriptions
+    reliability = robot.camera().show(plain(RED, 1920, 1080)).subscriptions
     robot.wait_for(lambda: reliability() == ['RELIABLE'], 'a reliable subscription')
     second = robot.camera(reliable=False)
     robot.wait_for(lambda: reliability() == ['BEST_EFFORT'], 'a best-effort subscription')
@@ -57,6 +58,59 @@ def test_a_silent_camera_is_stale_until_it_comes_back(robot):
     assert robot.diagnostic('camera front', 'last sent').level == DiagnosticStatus.ERROR
     camera.show(plain(BLUE))
     assert robot.ask(**COLOUR).text == 'blue'
+
+
+def test_a_covered_lens_is_a_bad_frame_and_a_diagnostic(robot):
+    camera = robot.camera(compressed=True).show(plain((4, 4, 4)))
+    answer = robot.ask(yes_no=True)
+    assert (answer.status, answer.choice) == (Status.BAD_FRAME, '')
+    assert robot.diagnostic('camera front', 'blind').level == DiagnosticStatus.ERROR
+    assert robot.ask(images=[image(plain((0, 0, 0)))]).ok
+    camera.show(plain(RED))
+    assert robot.ask().ok
+
+
+def test_a_driver_that_repeats_one_message_is_a_warning_and_with_detect_frozen_stale(robot):
+    robot.camera().show(plain(RED))
+    assert robot.diagnostic('camera front', 'frozen').level == DiagnosticStatus.WARN
+    assert robot.ask().ok
+    robot.override('camera.front.detect_frozen', True, False)
+    assert robot.ask().status is Status.STALE_FRAME
+
+
+@pytest.mark.parametrize('module', ['axvlm_ros.ros', 'test.ros.node_without_message_info'])
+def test_frames_that_waited_while_the_node_was_paused_are_not_fresh(server, module):
+    with start_robot({'model': server.url, 'max_frame_age': 1.0}, module=module) as robot:
+        camera = robot.camera()
+        camera.send_last(image(plain(RED)))
+        robot.process.send_signal(signal.SIGSTOP)
+        try:
+            camera.publisher.publish(image(plain(BLUE), sec=7))
+            robot.pause(2.0)  # The delay itself is what is tested.
+        finally:
+            robot.process.send_signal(signal.SIGCONT)
+        robot.wait_for(lambda: 'last sent' not in robot.ask().error, 'the frame to be taken')
+        robot.override('max_frame_age', 60.0, 1.0)
+        answer = robot.ask()
+        assert (answer.header.stamp.sec, answer.frame_age > 1.5) == (7, True)
+        robot.cleanup.close()
+
+
+def test_stamps_that_fall_behind_the_nodes_clock_count_as_age(robot):
+    camera = robot.camera().show(plain(RED))
+    camera.stop()
+
+    def ask_after_a_frame(delay):
+        message = image(plain(RED))
+        message.header.stamp = (robot.node.get_clock().now() - Duration(seconds=delay)).to_msg()
+        camera.publisher.publish(message)
+        return robot.ask()
+
+    robot.wait_for(lambda: ask_after_a_frame(0).header.stamp.sec, 'a stamp on time')
+    robot.wait_for(
+        lambda: ask_after_a_frame(0) and 'is late' in ask_after_a_frame(10).error, 'a late frame'
+    )
+    robot.wait_for(lambda: ask_after_a_frame(0).ok, 'a frame on time')
 
 
 def test_an_old_header_stamp_is_not_stale_and_is_returned_unchanged(robot):
@@ -107,7 +161,7 @@ def test_a_depth_topic_is_refused_and_diagnostics_list_the_colour_topics(robot):
 
 def test_frames_lost_on_best_effort_show_in_diagnostics(robot):
     camera = robot.camera(reliable=False).show(plain(RED))
-    flood = image(np.zeros((250, 250, 3), np.uint8))
+    flood = image(plain(RED, 250, 250))
     received = robot.subscribe(DiagnosticArray, '/diagnostics')
     robot.process.send_signal(signal.SIGSTOP)  # Its buffers overflow while it stands still.
     try:

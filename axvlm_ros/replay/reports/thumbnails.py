@@ -1,6 +1,7 @@
 """Small JPEGs of recorded frames, for the HTML report."""
 
 import io
+from dataclasses import replace
 
 from PIL import Image
 
@@ -11,9 +12,9 @@ THUMBNAIL_SIZE = (320, 240)
 
 
 def thumbnail(task: FrameTask) -> bytes:
-    """A JPEG of the frame as the model saw it; empty if it cannot be decoded."""
+    """A JPEG of the frame as the model saw it, even if blind; empty if it cannot be decoded."""
     try:
-        [rgb] = task.scene().pictures()
+        [rgb] = replace(task.scene(), detect_blind=False).pictures()
     except BadFrameError:
         return b''
     image, file = Image.fromarray(rgb), io.BytesIO()

@@ -99,5 +99,6 @@ def _parameters(settings: Settings, names: dict[CameraBinding, str]) -> dict[str
         values |= {
             f'camera.{name}.topic': _topic(name, binding),
             f'camera.{name}.rotate': binding.rotate,
+            f'camera.{name}.detect_blind': binding.detect_blind,
         }
     return values

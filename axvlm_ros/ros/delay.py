@@ -1,0 +1,82 @@
+"""How long a frame was on its way. Three witnesses can tell, and each misses some delays.
+
+All times are in seconds.
+"""
+
+import math
+from collections import deque
+
+from axvlm_ros.dispatch.runtime import TICK
+
+_MAX_DRIFT = 0.001  # Between two clocks, in seconds a second; five times a bad crystal's.
+_SAME_CLOCK = 1.0  # Clocks agree when they are this near.
+_OTHER_CLOCK = 60.0  # A stamp that goes back this far is on another clock, not out of order.
+
+
+class _ExtraDelay:
+    """One-way delay beyond that of the quickest message, which stands for the clocks' offset."""
+
+    def __init__(self) -> None:
+        self._offset = math.inf
+        self._last_arrival = 0.0
+
+    def measure(self, sent: float, arrival: float) -> float:
+        drifted = self._offset + _MAX_DRIFT * (arrival - self._last_arrival)
+        self._offset, self._last_arrival = min(drifted, arrival - sent), arrival
+        return arrival - sent - self._offset
+
+
+class DdsDelay:
+    """From the time at which DDS sent the frame, on the system clock of the publisher's host."""
+
+    def __init__(self, is_same_host: bool) -> None:
+        self._is_same_host = is_same_host
+        self._delay = _ExtraDelay()
+        self._last_sent = 0.0
+
+    def measure(self, sent: float, system_time: float, steady_time: float) -> float:
+        if self._is_same_host:
+            return max(system_time - sent, 0.0)
+        if sent < self._last_sent:  # That host's clock was set back.
+            self._delay = _ExtraDelay()
+        self._last_sent = sent
+        return self._delay.measure(sent, steady_time)
+
+
+class HeaderDelay:
+    """From header stamps, once they have agreed with robot time. It sees delay before DDS too.
+
+    Stamps on another clock show nothing, as a bag that is paused looks just like a late camera.
+    """
+
+    def __init__(self) -> None:
+        self._delay: _ExtraDelay | None = None
+        self._last_stamp = 0.0
+        self._last_lead = math.inf
+
+    def measure(self, stamp: float, robot_time: float, steady_time: float) -> float:
+        step, self._last_stamp = stamp - self._last_stamp, stamp
+        lead = robot_time - steady_time  # It leaps when robot time is set forward.
+        was_set_forward, self._last_lead = lead > self._last_lead + _SAME_CLOCK, lead
+        if was_set_forward or step < -_OTHER_CLOCK or stamp > robot_time + _SAME_CLOCK:
+            self._delay = None
+        if not self._delay and abs(robot_time - stamp) <= _SAME_CLOCK:
+            self._delay = _ExtraDelay()
+        # A stamp that stands still is no time at all.
+        return self._delay.measure(stamp, robot_time) if self._delay and step else 0.0
+
+
+class StallDelay:
+    """From the node's own ticks: a frame that is taken just after a stall may have waited it out.
+
+    It stands in for `DdsDelay` where rclpy does not say when a message was sent, as on Humble.
+    """
+
+    def __init__(self, steady_time: float) -> None:
+        self._ticks = deque([steady_time], maxlen=3)  # The backlog is read within that many.
+
+    def tick(self, steady_time: float) -> None:
+        self._ticks.append(steady_time)
+
+    def measure(self, steady_time: float) -> float:
+        return max(steady_time - self._ticks[0] - len(self._ticks) * TICK, 0.0)
