@@ -25,6 +25,11 @@ class VlmError(Exception):
 
     status = Status.MODEL_ERROR
 
+    def __init__(self, *args: object, transient: bool = False) -> None:
+        super().__init__(*args)
+        self.transient = transient
+        """Whether a server's or the hub's fault may pass by itself, so that a retry may work."""
+
 
 class NotReadyError(VlmError):
     """The model is loading, or the node is not active."""
@@ -76,6 +81,10 @@ class CanceledError(VlmError):
 
 class ModelError(VlmError):
     """The model cannot be loaded, or failed while it ran."""
+
+
+class MissingFileError(ModelError):
+    """A model's folder lacks a file, as after a download that broke off."""
 
 
 class MissingExtraError(VlmError):

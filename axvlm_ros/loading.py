@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from axvlm_ros.backends import hub
 from axvlm_ros.backends.model_files import listed_shards, read_json
 from axvlm_ros.engine import Cancel, LoadJob, Options, Vlm
-from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
+from axvlm_ros.errors import BadRequestError, MissingFileError, ModelError, did_you_mean
 from axvlm_ros.extras import needs
 from axvlm_ros.families import CPU_FAMILIES, NPU_FAMILIES
 
@@ -37,11 +38,15 @@ def load(
 
         return connect(model, Options(**options), cancel)
     validated = Options(**options)  # Before a long download.
-    job = LoadJob(find_folder(model, cancel), validated, cancel)
+    with _folder(model, cancel) as folder:
+        return _load_folder(LoadJob(folder, validated, cancel))
+
+
+def _load_folder(job: LoadJob) -> Vlm:
     is_npu_package = _has_file(job.folder, '*.axmodel')
     family = _npu_family(job.folder) if is_npu_package else _cpu_family(job.folder)
     try:
-        cancel.check()
+        job.cancel.check()
         vlm: Vlm = family.load(job)
     except BaseException:
         job.resources.close()
@@ -55,9 +60,14 @@ def is_url(model: str) -> bool:
 
 def find_folder(model: str, cancel: Cancel | None = None) -> Path:
     """The folder that holds a model, downloaded first if it is a Hugging Face name."""
+    with _folder(model, cancel) as folder:
+        return folder
+
+
+def _folder(model: str, cancel: Cancel | None) -> AbstractContextManager[Path]:
     path = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's raises for an unknown user.
     if model and path.is_dir():
-        return path
+        return nullcontext(path)
     if path.is_file():
         raise ModelError(f"The model '{model}' is a file. Give the folder that holds it.")
     if not _HUB_NAME.fullmatch(model):
@@ -65,7 +75,7 @@ def find_folder(model: str, cancel: Cancel | None = None) -> Path:
             f"The model '{model}' is no folder here. Give a folder, a Hugging Face name such as "
             f'{DEFAULT_MODEL}, or the URL of a server.'
         )
-    return hub.fetch(model, _MODEL_FILES, _is_complete, cancel)
+    return hub.snapshot(model, _MODEL_FILES, _is_complete, cancel)
 
 
 def _is_complete(folder: Path) -> bool:
@@ -84,7 +94,7 @@ def _npu_family(folder: Path) -> ModuleType:
         family = import_module(f'axvlm_ros.families.{name}.npu')
         if family.recognises(folder):
             return family
-    raise ModelError(
+    raise MissingFileError(
         f'{folder} holds .axmodel files, but not those of a package in docs/ax650.md. '
         "Check that the download is whole; or run `axllm serve` on it and give that server's URL."
     )
@@ -92,7 +102,7 @@ def _npu_family(folder: Path) -> ModuleType:
 
 def _cpu_family(folder: Path) -> ModuleType:
     if not any(folder.glob('*.safetensors')):
-        raise ModelError(
+        raise MissingFileError(
             f'{folder} holds neither .safetensors nor .axmodel files. '
             'Give the folder of a model in docs/models.md.'
         )

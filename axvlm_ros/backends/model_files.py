@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from axvlm_ros.errors import ModelError
+from axvlm_ros.errors import MissingFileError, ModelError
 
 _LFS_POINTER = b'version https://git-lfs'
 
@@ -50,7 +50,7 @@ def _read(path: Path, size: int = -1) -> bytes:
         with path.open('rb') as file:
             data = file.read(size)
     except FileNotFoundError as error:
-        raise ModelError(f'{path} is missing. Download it again.') from error
+        raise MissingFileError(f'{path} is missing. Download it again.') from error
     except OSError as error:
         raise ModelError(
             f'Cannot read {path} ({error.strerror}). Check its permissions, or download it again.'

@@ -109,6 +109,7 @@ class Runtime:
     def tick(self) -> None:
         """Do what is due: deadlines, watches, captions and health. Call it every `TICK`."""
         self._update_clock()
+        self.model.tick()
         self.scheduler.expire()
         self.watches.tick()
         self._captions.tick()

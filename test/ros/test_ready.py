@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from unittest import mock
 
+import pytest
 from axvlm_interfaces.msg import Answer
 from std_msgs.msg import Bool
 
@@ -52,8 +53,9 @@ def test_vlm_wait_fails_with_a_model_that_does_not_load_wherever_diagnostics_go(
         assert "did not load. The model 'nowhere' is no folder" in waiting.stderr.read()
 
 
-def test_an_invalid_node_name_prints_the_usage():
+@pytest.mark.parametrize('argument', ['--help', '--patience=-1', '--patience=soon'])
+def test_an_invalid_argument_prints_the_usage(argument):
     with mock.patch.dict(os.environ):
         isolate()
-        with vlm_wait('--help') as waiting:
+        with vlm_wait(argument) as waiting:
             assert (waiting.wait(60), 'Usage: vlm_wait' in waiting.stderr.read()) == (1, True)

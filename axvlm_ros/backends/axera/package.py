@@ -10,7 +10,7 @@ from axvlm_ros.backends import hub
 from axvlm_ros.backends.axera.files import check_package_file, map_embeddings
 from axvlm_ros.backends.model_files import check_file, read_json
 from axvlm_ros.engine import JsonTokenizer, LoadJob
-from axvlm_ros.errors import ModelError
+from axvlm_ros.errors import MissingFileError, ModelError
 
 _LAYER = re.compile(r'(?P<prefix>.+?)(?P<chunk>_p\d+)?_l(?P<index>\d+)(_together)?\.axmodel')
 _OTHER_CHIP = re.compile(r'ax6[1-4]\d', re.IGNORECASE)
@@ -48,7 +48,7 @@ class Package:
         beside = [path for pattern in patterns for path in sorted(self._build.glob(pattern))]
         found = beside or [p for pattern in patterns for p in find_files(self.folder, pattern)]
         if not found:
-            raise ModelError(
+            raise MissingFileError(
                 f'{self.folder} has no {role} ({" or ".join(patterns)}). '
                 'Download the whole package, and give its top folder.'
             )
@@ -61,7 +61,7 @@ class Package:
         stated = self.config.get('axmodel_num') or text.get('num_hidden_layers')
         count = max(stated if isinstance(stated, int) else usual_count, max(self._layers) + 1)
         if missing := [str(index) for index in range(count) if index not in self._layers]:
-            raise ModelError(
+            raise MissingFileError(
                 f'{self._build} lacks layer {", ".join(missing)} of {count} (counted from 0, as in '
                 f'{self._layers[min(self._layers)].name}). Download the package again.'
             )
@@ -82,7 +82,8 @@ class Package:
             raise ModelError(
                 f'{self.folder} has no tokenizer.json, and the one of {upstream} cannot be '
                 'downloaded. Copy that file from Hugging Face into the folder, or set `tokenizer` '
-                'to its path.'
+                'to its path.',
+                transient=error.transient,  # The NPU has not been touched yet.
             ) from error
         return JsonTokenizer(check_file(folder / 'tokenizer.json'))
 
@@ -94,7 +95,7 @@ def _find_layers(folder: Path) -> dict[int, Path]:
             build = path.with_name(name['prefix'] + (name['chunk'] or ''))
             builds[build][int(name['index'])] = path
     if not builds:
-        raise ModelError(
+        raise MissingFileError(
             f'{folder} has no layers for the AX650, such as llama_p128_l0_together.axmodel. '
             'Download the whole package, and give its top folder.'
         )

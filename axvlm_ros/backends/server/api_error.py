@@ -3,6 +3,7 @@
 from typing import Any
 
 from axvlm_ros.backends.server.address import KEY_VARIABLE, Address
+from axvlm_ros.backends.transient import is_transient_status
 from axvlm_ros.errors import BadRequestError, BusyError, DeadlineError, ModelError, VlmError
 
 
@@ -21,7 +22,8 @@ class ApiError(VlmError):
     def to_public_error(self) -> VlmError:
         kind, summary, remedy = _classify(self.code)
         cause = ': '.join(filter(None, (f'HTTP {self.code}' if self.code else '', self.message)))
-        return kind(f'The server at {self._address} {summary} ({cause}). {remedy}.')
+        message = f'The server at {self._address} {summary} ({cause}). {remedy}.'
+        return kind(message, transient=is_transient_status(self.code))
 
 
 def _message(body: Any) -> Any:

@@ -29,7 +29,8 @@ class ServerInfo:
 def fetch_server_info(transport: Transport, options: Options, cancel: Cancel) -> ServerInfo:
     """The model that `server_model` names, or else the only one that the server has."""
     address, name = transport.address, options.server_model.strip()
-    models = _wait_for_models(transport, options.server_timeout, cancel)
+    listing = _wait_for_models(transport, options.server_timeout, cancel)
+    models = listing or {}
     listed = address.sanitise(', '.join(models))
     if name:
         if models and not {name, f'{name}:latest'} & models.keys():  # Ollama implies the tag.
@@ -42,12 +43,13 @@ def fetch_server_info(transport: Transport, options: Options, cancel: Cancel) ->
     else:
         raise ModelError(
             f'The server at {address} lists no model. Check that the URL is that of an '
-            'OpenAI-compatible API; if it is, load a model there or set server_model.'
+            'OpenAI-compatible API; if it is, load a model there or set server_model.',
+            transient=listing is not None,
         )
     return ServerInfo(name, _detect_software(models.get(name, {})))
 
 
-def _wait_for_models(transport: Transport, timeout: float, cancel: Cancel) -> dict[str, Any]:
+def _wait_for_models(transport: Transport, timeout: float, cancel: Cancel) -> dict[str, Any] | None:
     """A server that was launched together with the node may still be loading its model."""
     deadline, waiting = monotonic() + timeout, False
     while True:
@@ -64,8 +66,11 @@ def _wait_for_models(transport: Transport, timeout: float, cancel: Cancel) -> di
             woken.wait(_LOADING_POLL_SECONDS)
 
 
-def _list_models(transport: Transport, cancel: Cancel) -> dict[str, Any]:
-    """The listed models by name. Sets the transport's address to the API root that lists them."""
+def _list_models(transport: Transport, cancel: Cancel) -> dict[str, Any] | None:
+    """The listed models by name, or None if there is no such list.
+
+    Sets the transport's address to the API root that lists them.
+    """
     given = transport.address
     under_v1 = given.path.removesuffix('/v1') + '/v1'
     roots = list(dict.fromkeys((given.path or under_v1, under_v1)))
@@ -77,14 +82,22 @@ def _list_models(transport: Transport, cancel: Cancel) -> dict[str, Any]:
             if error.code not in (404, 405):
                 raise
         else:
-            entries = listing.get('data') if isinstance(listing, dict) else listing
+            return _models_by_name(listing)
+    transport.address = replace(given, path=roots[0])
+    return None
+
+
+def _models_by_name(listing: Any) -> dict[str, Any] | None:
+    match listing:
+        case {'data': None}:  # Ollama's empty list.
+            return {}
+        case {'data': [*entries]} | [*entries]:
             return {
                 model['id']: model
-                for model in (entries if isinstance(entries, list) else ())
+                for model in entries
                 if isinstance(model, dict) and isinstance(model.get('id'), str)
             }
-    transport.address = replace(given, path=roots[0])
-    return {}
+    return None
 
 
 def _detect_software(model: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from axvlm_ros.backends.server.address import Address
 from axvlm_ros.backends.server.api_error import ApiError
 from axvlm_ros.backends.server.interruptible import send
 from axvlm_ros.backends.server.redaction import without_secrets
+from axvlm_ros.backends.transient import is_tls_refusal
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import DeadlineError, ModelError
 
@@ -85,16 +86,18 @@ class Transport:
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             remedy = (
                 'Check that it speaks https; for a private certificate, set SSL_CERT_FILE'
-                if 'ssl' in str(error).lower()
+                if is_tls_refusal(error)
                 else 'Check the URL, and that the server is running'
             )
             raise ModelError(
-                f'Cannot reach the server at {self.address} ({error}). {remedy}.'
+                f'Cannot reach the server at {self.address} ({error}). {remedy}.',
+                transient=not is_tls_refusal(error),
             ) from error
         except (httpx2.RequestError, OSError) as error:
             raise BrokenStreamError(
                 f'The server at {self.address} broke off before its answer was whole '
-                f"({self.address.sanitise(error)}). Check the network and the server's log."
+                f"({self.address.sanitise(error)}). Check the network and the server's log.",
+                transient=not is_tls_refusal(error),
             ) from None
 
     @contextmanager
@@ -111,7 +114,8 @@ class Transport:
                 if stop.is_set:
                     raise DeadlineError(
                         f'The server at {self.address} did not finish in {self._timeout:g} s. '
-                        'Check its load, or raise server_timeout.'
+                        'Check its load, or raise server_timeout.',
+                        transient=True,
                     ) from None
                 raise
             finally:

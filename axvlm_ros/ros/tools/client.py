@@ -1,5 +1,6 @@
 """A blocking client of a running node, for `vlm_wait`, the demo and live tests."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from time import monotonic
@@ -13,6 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Bool
 
+from axvlm_ros.dispatch.model_slot import RETRYING, WILL_RETRY
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import DeadlineError, ModelError
 from axvlm_ros.ros.diagnostics import status_name
@@ -59,9 +61,12 @@ class Client:
         """Call `~/ask` with the fields of its request."""
         return to_answer(self.call(self._ask, Ask.Request(**fields), wait).answer)
 
-    def wait_until_ready(self) -> None:
-        """Return when `~/ready` is true, however long that takes; raise if the model fails."""
-        with closing(_Readiness(self.node, self._server)) as readiness:
+    def wait_until_ready(self, patience: float = 0.0) -> None:
+        """Return when `~/ready` is true, however long a load takes; raise if the model fails.
+
+        Failures that the node retries are borne for `patience` seconds from the first.
+        """
+        with closing(_Readiness(self.node, self._server, patience)) as readiness:
             while not readiness.check():
                 # This gives up on a node that never appears, or has gone.
                 self.wait_for(self._ask.service_is_ready, f'the service {self._ask.srv_name}')
@@ -72,8 +77,10 @@ class Client:
 class _Readiness:
     """Follows a node's `~/ready`, and its diagnostics, which alone tell of a load that failed."""
 
-    def __init__(self, node: Any, server: str) -> None:
+    def __init__(self, node: Any, server: str, patience: float) -> None:
         self._node = node
+        self._patience = patience
+        self._give_up_at = math.inf
         self._server = '/' + server.lstrip('/')  # The client has no namespace.
         self._is_ready = False
         self._error = ''
@@ -109,7 +116,14 @@ class _Readiness:
     def _on_diagnostics(self, array: Any) -> None:
         for status in array.status:
             if status.name == status_name(self._server, 'model') and status.level == status.ERROR:
-                self._error = status.message
+                self._on_failure(status.message)
+
+    def _on_failure(self, message: str) -> None:
+        self._give_up_at = min(self._give_up_at, monotonic() + self._patience)
+        if message.endswith(RETRYING):  # This attempt may be a long download that works.
+            return
+        if not message.endswith(WILL_RETRY) or monotonic() >= self._give_up_at:
+            self._error = message.removesuffix(WILL_RETRY).rstrip()
 
 
 @contextmanager

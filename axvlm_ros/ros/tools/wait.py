@@ -1,6 +1,7 @@
 """`vlm_wait [NODE]` ends once that node's `~/ready` is true, for launch files to wait on."""
 
 import sys
+from argparse import ArgumentError, ArgumentParser
 
 from rclpy.exceptions import InvalidServiceNameException
 from rclpy.utilities import remove_ros_args
@@ -8,18 +9,35 @@ from rclpy.utilities import remove_ros_args
 from axvlm_ros.errors import VlmError
 from axvlm_ros.ros.tools.client import connect
 
+PATIENCE = 120.0
+
+_USAGE = (
+    "Usage: vlm_wait [NODE] [--patience SECONDS], where NODE is a node's name, such as /robot/vlm, "
+    f'and SECONDS is how long its server or the hub may stay down ({PATIENCE:g} by default).'
+)
+
 
 def main() -> None:
-    node = ''.join(remove_ros_args(sys.argv)[1:2]) or '/vlm'  # Launch files may pass ''.
+    parser = ArgumentParser(add_help=False, exit_on_error=False)
+    parser.add_argument('--patience', type=_seconds, default=PATIENCE)
     try:
-        with connect(node) as client:
-            client.wait_until_ready()
+        options, names = parser.parse_known_args(remove_ros_args(sys.argv)[1:])
+        if len(names) > 1:
+            sys.exit(_USAGE)
+        with connect(''.join(names) or '/vlm') as client:  # Launch files may pass ''.
+            client.wait_until_ready(options.patience)
     except VlmError as error:
         sys.exit(str(error))
-    except InvalidServiceNameException:
-        sys.exit("Usage: vlm_wait [NODE], where NODE is a node's name, such as /robot/vlm.")
+    except (ArgumentError, InvalidServiceNameException):
+        sys.exit(_USAGE)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _seconds(text: str) -> float:
+    if not float(text) >= 0:
+        raise ValueError(text)
+    return float(text)
 
 
 if __name__ == '__main__':

@@ -67,11 +67,13 @@ def answer(*contents):
 class ScriptedServer(ThreadingHTTPServer):
     """Gives `listings`, then `replies`, in turn; the last of each repeats.
 
-    A reply is a `Whole`, or a list of events, raw bytes, STALL and DROP.
+    A reply is a `Whole`, or a list of events, raw bytes, STALL and DROP. A `late` server refuses
+    connections until `start`.
     """
 
-    def __init__(self, tls=None):
-        super().__init__(('127.0.0.1', 0), _Handler)
+    def __init__(self, tls=None, *, late=False):
+        super().__init__(('127.0.0.1', 0), _Handler, bind_and_activate=False)
+        self.server_bind()
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f'{"https" if tls else "http"}://127.0.0.1:{self.server_port}'
@@ -81,10 +83,17 @@ class ScriptedServer(ThreadingHTTPServer):
         self.seen = []
         self.stalls = SimpleQueue()
         self.hung_up = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        self._thread = threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True)
+        if not late:
+            self.start()
+
+    def start(self):
+        self.server_activate()
+        self._thread.start()
 
     def __exit__(self, *exception):
-        self.shutdown()
+        if self._thread.is_alive():
+            self.shutdown()
         self.server_close()
 
     @property

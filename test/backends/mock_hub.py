@@ -1,0 +1,76 @@
+"""A Hugging Face hub on loopback, with one repository and a temporary cache."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from huggingface_hub import constants
+
+NAME, COMMIT = 'nobody/tiny-model', 40 * 'a'
+
+
+def digest(data):
+    """Git's id of a file."""
+    return hashlib.sha1(b'blob %d\0' % len(data) + data).hexdigest()
+
+
+class MockHub(ThreadingHTTPServer):
+    """This process and its children use it. It refuses connections until `start`."""
+
+    def __init__(self, home, monkeypatch):
+        super().__init__(('127.0.0.1', 0), _Handler, bind_and_activate=False)
+        self.server_bind()
+        self.files = {'config.json': b'{}', 'README.md': b'unwanted'}
+        self.failures = {}
+        """The HTTP status of the paths that hold each text."""
+        self.on_request = lambda: None
+        self.cache = home / 'hub'
+        self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
+        monkeypatch.setenv('HF_ENDPOINT', f'http://127.0.0.1:{self.server_port}')
+        monkeypatch.setenv('HF_HOME', str(home))
+        monkeypatch.setenv('HF_HUB_CACHE', str(self.cache))
+        monkeypatch.setattr(constants, 'HF_HUB_CACHE', str(self.cache))
+        monkeypatch.setenv('no_proxy', '127.0.0.1')
+        monkeypatch.delenv('HF_HUB_OFFLINE', raising=False)
+
+    def start(self):
+        self.server_activate()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception):
+        if self._thread.is_alive():
+            self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def do_HEAD(self):
+        self.server.on_request()
+        body = self._body(self.server.files)
+        failures = (status for text, status in self.server.failures.items() if text in self.path)
+        self.send_response(next(failures, 200 if NAME in self.path else 404))
+        self.send_header('Content-Length', str(len(body)))
+        self.send_header('ETag', f'"{digest(body)}"')
+        self.send_header('X-Repo-Commit', COMMIT)
+        self.end_headers()
+        return body
+
+    def log_message(self, *arguments):
+        pass
+
+    def _body(self, files):
+        if '/resolve/' in self.path:
+            return files[self.path.rpartition('/')[2]]
+        if '/tree/' in self.path:
+            tree = [
+                {'type': 'file', 'path': name, 'size': len(data), 'oid': digest(data)}
+                for name, data in files.items()
+            ]
+            return json.dumps(tree).encode()
+        siblings = [{'rfilename': name} for name in files]
+        return json.dumps({'id': NAME, 'sha': COMMIT, 'siblings': siblings}).encode()
