@@ -3,7 +3,7 @@
 The bag plays with its own clock once the model has loaded, and everything stops at its end.
 """
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from launch import LaunchDescription
 from launch.actions import (
@@ -19,14 +19,21 @@ from launch_ros.actions import Node
 DISCOVERY_SECONDS = '2'
 
 
+def default_to_sim_time(context):
+    given = context.launch_configurations
+    given['use_sim_time'] = given.get('use_sim_time') or 'true'
+
+
 def start(context):
     given = context.launch_configurations
     bag = Path(given['bag']).expanduser()
     if not bag.exists():
         raise FileNotFoundError(f'bag:={bag} does not exist.')
     options = ['--clock', '40', '--rate', given['rate'], '--delay', DISCOVERY_SECONDS]
-    if given['loop'].lower() == 'true':
+    if given['loop'].lower() in ('true', '1'):
         options.append('--loop')
+    elif given['loop'].lower() not in ('false', '0'):
+        raise ValueError(f'loop:={given["loop"]} is neither true nor false.')
     player = ExecuteProcess(
         cmd=['ros2', 'bag', 'play', str(bag), *options],
         output='screen',
@@ -36,7 +43,7 @@ def start(context):
     def play_if_ready(event, context):
         return player if event.returncode == 0 else Shutdown(reason='the model did not load')
 
-    node = '/' + '/'.join(filter(None, (given['namespace'].strip('/'), 'vlm')))
+    node = str(PurePosixPath('/', given.get('ros_namespace', ''), given['namespace'], 'vlm'))
     wait = Node(
         package='axvlm_ros',
         executable='vlm_wait',
@@ -49,8 +56,7 @@ def start(context):
 
 def generate_launch_description():
     node = IncludeLaunchDescription(
-        PythonLaunchDescriptionSource(str(Path(__file__).with_name('vlm.launch.py'))),
-        launch_arguments={'use_sim_time': 'true'}.items(),
+        PythonLaunchDescriptionSource(str(Path(__file__).with_name('vlm.launch.py')))
     )
     return LaunchDescription(
         [
@@ -59,6 +65,7 @@ def generate_launch_description():
             DeclareLaunchArgument(
                 'loop', default_value='false', description='true plays for ever.'
             ),
+            OpaqueFunction(function=default_to_sim_time),
             node,
             OpaqueFunction(function=start),
         ]
