@@ -1,8 +1,14 @@
-"""An answer's status codes, and the exception for each."""
+"""An answer's status codes, the exception for each, and the wording of remedies."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from enum import IntEnum
+
+# The user's command-line flags by keyword; None for a Python caller.
+_flags: ContextVar[Mapping[str, str] | None] = ContextVar('flags', default=None)
 
 
 class Status(IntEnum):
@@ -89,6 +95,23 @@ class MissingFileError(ModelError):
 
 class MissingExtraError(VlmError):
     """An optional part of the package is not installed."""
+
+
+def spelled(keyword: str) -> str:
+    """A Python keyword as the user types it: `server_model`, `server.model` or a flag."""
+    if (flags := _flags.get()) is None:
+        return keyword
+    return flags.get(keyword) or re.sub('^(cpu|npu|server)_', r'\1.', keyword)
+
+
+@contextmanager
+def parameter_spelling(**flags: str) -> Iterator[None]:
+    """In this block and thread, `spelled` gives the node's parameters, or else these flags."""
+    token = _flags.set({**(_flags.get() or {}), **flags})
+    try:
+        yield
+    finally:
+        _flags.reset(token)
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Resolves `model` (a folder, a Hugging Face name or a URL) to a family and a backend."""
 
+import logging
 import os
 import re
 from contextlib import AbstractContextManager, nullcontext
@@ -12,12 +13,15 @@ from typing import Any
 from axvlm_ros.backends import hub
 from axvlm_ros.backends.model_files import listed_shards, read_json
 from axvlm_ros.engine import Cancel, LoadJob, Options, Vlm
-from axvlm_ros.errors import BadRequestError, MissingFileError, ModelError, did_you_mean
+from axvlm_ros.errors import BadRequestError, MissingFileError, ModelError, did_you_mean, spelled
 from axvlm_ros.extras import needs
 from axvlm_ros.families import CPU_FAMILIES, NPU_FAMILIES
 
+logger = logging.getLogger(__name__)
+
 DEFAULT_MODEL = 'HuggingFaceTB/SmolVLM2-500M-Video-Instruct'
 
+_BACKENDS = {'cpu': 'the CPU', 'npu': 'the NPU', 'server': 'a server'}
 _HUB_NAME = re.compile(r'\w[\w.-]*/\w[\w.-]*')
 _MODEL_FILES = (
     '*.json', '*.safetensors', '*.model', 'audio_encoder.onnx',
@@ -33,11 +37,13 @@ def load(
     for name in options.keys() - known:
         raise BadRequestError(f"There is no option '{name}'.{did_you_mean(name, known)}")
     model, cancel = os.fspath(model).strip(), cancel or Cancel()
+    validated = Options(**options)  # Before a long download.
     if is_url(model):
         from axvlm_ros.backends.server import connect
 
-        return connect(model, Options(**options), cancel)
-    validated = Options(**options)  # Before a long download.
+        vlm = connect(model, validated, cancel)
+        _log_unused(validated, 'server')
+        return vlm
     with _folder(model, cancel) as folder:
         return _load_folder(LoadJob(folder, validated, cancel))
 
@@ -51,7 +57,16 @@ def _load_folder(job: LoadJob) -> Vlm:
     except BaseException:
         job.resources.close()
         raise
+    _log_unused(job.options, 'npu' if is_npu_package else 'cpu')
     return vlm
+
+
+def _log_unused(options: Options, backend: str) -> None:
+    """Another backend's options are no fault: one parameter file serves a robot and a laptop."""
+    for name, value in vars(options).items():
+        owner = 'npu' if name == 'tokenizer' else name.partition('_')[0]
+        if owner in _BACKENDS and owner != backend and value != getattr(Options, name):
+            logger.info('%s is unused, as the model runs on %s.', spelled(name), _BACKENDS[backend])
 
 
 def is_url(model: str) -> bool:

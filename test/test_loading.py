@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 import axvlm_ros
+from test.backends.server.scripted import ScriptedServer
 from test.conftest import SMALL_MODEL
 
 
@@ -33,6 +34,20 @@ def test_a_missing_folder_is_not_looked_for_on_the_hub(model):
 def test_a_misspelt_option_gets_the_nearest_name():
     with pytest.raises(axvlm_ros.VlmError, match="Did you mean 'cpu_threads'"):
         axvlm_ros.load(cpu_thread=1)
+
+
+def test_options_that_a_server_cannot_use_are_named_and_harmless(caplog):
+    caplog.set_level('INFO')
+    with ScriptedServer() as server:
+        axvlm_ros.load(server.url, server_model='served', max_tiles=0)
+        assert not caplog.records
+        vlm = axvlm_ros.load(server.url, max_tiles=4, cpu_threads=2, tokenizer='t.json')
+        assert vlm.ask(None).ok
+    assert [(record.levelname, record.message) for record in caplog.records] == [
+        ('WARNING', 'max_tiles is 4, and is ignored: a server is given each picture whole.'),
+        ('INFO', 'tokenizer is unused, as the model runs on a server.'),
+        ('INFO', 'cpu_threads is unused, as the model runs on a server.'),
+    ]
 
 
 def in_new_process(function, *arguments):

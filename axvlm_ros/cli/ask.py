@@ -20,10 +20,12 @@ def ask(
     source: Annotated[Path, typer.Argument(help='A picture or a bag.')],
     question: Annotated[str, typer.Argument(help='By default: What is in front of me?')] = '',
     yes_no: Annotated[bool, typer.Option('--yes-no', help='Answer yes or no.')] = False,
-    choice: Annotated[
-        list[str] | None, typer.Option(help='An answer to choose from; repeat it.')
+    choices: Annotated[
+        list[str] | None, typer.Option('--choice', help='An answer to choose from; repeat it.')
     ] = None,
-    schema: Annotated[Path | None, typer.Option(help='Answer in JSON to this schema.')] = None,
+    json_schema: Annotated[
+        Path | None, typer.Option('--schema', help='Answer in JSON to this schema.')
+    ] = None,
     locate: Annotated[bool, typer.Option('--locate', help='Box what the question names.')] = False,
     max_tokens: Annotated[int | None, typer.Option(min=1, help='The longest answer.')] = None,
     topic: Topic = None,
@@ -36,8 +38,8 @@ def ask(
     query = Query(
         question,
         yes_no=yes_no,
-        choices=choice or (),
-        json_schema=_read_schema(schema) if schema else '',
+        choices=choices or (),
+        json_schema=_read_schema(json_schema) if json_schema else '',
         locate=locate,
         max_tokens=max_tokens or 0,
     )

@@ -17,7 +17,7 @@ from axvlm_ros.cli.options import Model, ParamsFile, read_settings
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.engine import Options, Usage
-from axvlm_ros.errors import MissingExtraError, VlmError
+from axvlm_ros.errors import MissingExtraError, VlmError, spelled
 from axvlm_ros.loading import load
 from axvlm_ros.ros import require_ros
 
@@ -111,7 +111,8 @@ def _self_test(settings: Settings) -> None:
     began = perf_counter()
     with load(settings.model, **settings.options) as vlm:
         loaded = f'{perf_counter() - began:.1f} s'
-        _show(f'Model {without_secrets(settings.model)}', vlm.facts)
+        facts = {spelled(name): value for name, value in vlm.facts.items()}
+        _show(f'Model {without_secrets(settings.model)}', facts)
         answer = vlm.ask(picture, _QUESTION, max_tokens=24)
     _show('Timings', {'load': loaded, **_timings(answer.usage)})
     words = re.findall(r'\w+', answer.text.lower())
@@ -119,7 +120,8 @@ def _self_test(settings: Settings) -> None:
     _show(f'Self-test on a red circle: {verdict}', {'question': _QUESTION, 'answer': answer.text})
     if 'red' not in words:
         if 'blue' in words:
-            out.print('  Red and blue seem swapped. On an NPU, change npu.channel_order.')
+            remedy = f'On an NPU, change {spelled("npu_channel_order")}.'
+            out.print(f'  Red and blue seem swapped. {remedy}')
         raise typer.Exit(1)
 
 

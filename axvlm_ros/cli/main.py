@@ -3,9 +3,10 @@
 import signal
 import sys
 from io import TextIOWrapper
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from axvlm_ros import __version__
 from axvlm_ros.cli.ask import ask
@@ -15,11 +16,21 @@ from axvlm_ros.cli.play import play
 from axvlm_ros.cli.replay import replay
 from axvlm_ros.cli.terminal import err, escape_terminal, out, show_progress
 from axvlm_ros.cli.test import test
-from axvlm_ros.errors import VlmError
+from axvlm_ros.errors import VlmError, parameter_spelling
+
+
+class _Verb(TyperCommand):
+    """Remedies name this verb's flag where it has one, and otherwise a key of --params-file."""
+
+    def invoke(self, ctx: Any) -> Any:
+        options = (each for each in self.params if each.param_type_name == 'option')
+        with parameter_spelling(**{str(option.name): option.opts[0] for option in options}):
+            return super().invoke(ctx)
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for verb in (demo, ask, replay, test, play, doctor):
-    app.command()(verb)
+    app.command(cls=_Verb)(verb)
 
 
 def _print_version(wanted: bool) -> None:

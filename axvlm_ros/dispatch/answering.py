@@ -8,12 +8,13 @@ from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.engine import Answer, Cancel, Region, Turn, Vlm
-from axvlm_ros.errors import BadRequestError, ModelError, VlmError
+from axvlm_ros.errors import BadRequestError, ModelError, VlmError, parameter_spelling
 from axvlm_ros.frames import Rgb
 
 logger = logging.getLogger(__name__)
 
 
+@parameter_spelling()
 def answer_all(
     vlm: Vlm,
     scene: Scene,

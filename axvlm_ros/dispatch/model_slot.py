@@ -11,7 +11,7 @@ from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.dispatch.worker import Worker
 from axvlm_ros.engine import Cancel, Vlm
-from axvlm_ros.errors import ModelError, NotReadyError, VlmError
+from axvlm_ros.errors import ModelError, NotReadyError, VlmError, parameter_spelling
 from axvlm_ros.loading import load
 
 logger = logging.getLogger(__name__)
@@ -94,6 +94,7 @@ class ModelSlot:
     def _seconds_loading(self) -> float:
         return self._clock.steady() - self._load_started
 
+    @parameter_spelling()
     def _load(self, settings: Settings, cancel: Cancel) -> Vlm:
         self._owned = load(settings.model, cancel=cancel, **settings.options)
         return self._owned

@@ -1,11 +1,14 @@
 """How a model is to be loaded."""
 
+import logging
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from axvlm_ros.engine.cancel import Cancel
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadRequestError, spelled
+
+logger = logging.getLogger(__name__)
 
 CHOICES = {
     'npu_provider': ('auto', 'board', 'card'),
@@ -39,9 +42,20 @@ class Options:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if name in CHOICES and value not in CHOICES[name]:
-                raise BadRequestError(f'{name} is {value!r}; use {" or ".join(CHOICES[name])}.')
+                raise BadRequestError(
+                    f'{spelled(name)} is {value!r}; use {" or ".join(CHOICES[name])}.'
+                )
             if isinstance(value, int) and value < 0:
-                raise BadRequestError(f'{name} is {value}; it must be 0 or more.')
+                raise BadRequestError(f'{spelled(name)} is {value}; it must be 0 or more.')
+
+    def warn_ignored(self, name: str, reason: str) -> None:
+        """For an option that is set but cannot be honoured. A refusal would stop a good robot."""
+        logger.warning('%s is %r, and is ignored: %s.', spelled(name), getattr(self, name), reason)
+
+    def warn_if_tiled(self, model: str) -> None:
+        """For a model that takes each picture whole."""
+        if self.max_tiles > 1:
+            self.warn_ignored('max_tiles', f'{model} is given each picture whole')
 
 
 @dataclass(frozen=True)

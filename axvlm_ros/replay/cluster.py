@@ -16,7 +16,7 @@ import axvlm_ros
 from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.engine import Answer, Vlm
-from axvlm_ros.errors import BadRequestError, ModelError, VlmError
+from axvlm_ros.errors import BadRequestError, ModelError, VlmError, parameter_spelling
 from axvlm_ros.loading import load
 from axvlm_ros.replay.executors import FrameTask, answer_task
 
@@ -86,6 +86,7 @@ def _model_key(settings: Settings) -> str:
     return repr((settings.model, settings.options))
 
 
+@parameter_spelling()
 def _answer_on_worker(task: FrameTask, settings: Settings, version: str) -> list[Answer]:
     if version != axvlm_ros.__version__:
         raise ModelError(

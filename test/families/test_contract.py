@@ -97,6 +97,17 @@ def test_another_picture_of_the_same_size_changes_the_logits(vlm, recorded):
     assert np.abs(recorded.logits[0] - recorded.logits[1]).max() > 0.02
 
 
+def test_max_tiles_lengthens_the_prompt_or_gets_a_warning(model, caplog):
+    def size(max_tiles):
+        with load(model.folder, max_tiles=max_tiles) as vlm:
+            prompt = vlm.family.prompt(Request(QUESTION, [pattern(1280, 720)]))
+            return sum(p.source.encode(Cancel()).size for p in (*prompt.inserts, *prompt.memories))
+
+    whole = size(1)
+    assert 'max_tiles' not in caplog.text
+    assert (size(4) > whole) != ('max_tiles is 4, and is ignored' in caplog.text)
+
+
 def test_every_matrix_can_be_in_eight_bits(model, monkeypatch):
     def embeddings(vlm):
         prompt = vlm.family.prompt(Request(QUESTION, PICTURES[1:]))

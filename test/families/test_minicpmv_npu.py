@@ -53,6 +53,22 @@ def test_image_embeddings_match_the_reference(npu, tiny_minicpm, provider):
     np.testing.assert_allclose(vectors, tiny_minicpm.reference.image_embeddings(PICTURE), atol=1e-4)
 
 
+def test_the_channel_order_can_be_reversed_with_a_warning(npu, tiny_minicpm, caplog):
+    with axvlm_ros.load(tiny_minicpm.package(), npu_channel_order='bgr') as vlm:
+        [insert] = vlm.family.prompt(Request(pictures=[PICTURE])).inserts
+        vectors = insert.source.encode(Cancel())
+    expected = tiny_minicpm.reference.image_embeddings(PICTURE[..., ::-1].copy())
+    np.testing.assert_allclose(vectors, expected, atol=1e-4)
+    assert 'swaps red and blue' in caplog.text
+
+
+def test_options_that_it_cannot_use_are_named_and_harmless(npu, tiny_minicpm, caplog):
+    caplog.set_level('INFO')
+    axvlm_ros.load(tiny_minicpm.package(), max_tiles=4, cpu_resolution=7).close()
+    assert 'max_tiles is 4, and is ignored' in caplog.text
+    assert 'cpu_resolution is unused, as the model runs on the NPU' in caplog.text
+
+
 @pytest.mark.parametrize('in_place', [False, True], ids=['appended', 'in_place'])
 def test_eight_questions_take_one_chunk_and_keep_their_probabilities(npu, tiny_minicpm, in_place):
     one_chunk = [('layer', 1)] * 3

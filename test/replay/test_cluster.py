@@ -14,6 +14,7 @@ from distributed import Client
 from axvlm_ros.errors import BadRequestError, ModelError
 from axvlm_ros.replay import cluster
 from axvlm_ros.replay.reports.result_log import ResultLog
+from test.backends.server.scripted import ScriptedServer, listing
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, check_spot, rows, write_tour
 
@@ -86,3 +87,11 @@ def test_a_scheduler_that_is_not_there_is_a_clear_error(tmp_path, monkeypatch):
         address = f'tcp://127.0.0.1:{reserved.getsockname()[1]}'
         with pytest.raises(BadRequestError, match='No Dask scheduler answers'):
             axvlm('test', write_tour(tmp_path), '--scheduler', address)
+
+
+def test_a_workers_remedy_names_the_parameter(client, tmp_path):
+    with ScriptedServer() as server:
+        server.listings = [listing('a', 'b')]
+        on_cluster = ('--scheduler', client.scheduler.address)
+        with pytest.raises(ModelError, match=r'Set server\.model to'):
+            axvlm('test', write_tour(tmp_path), *on_cluster, model=server.url)

@@ -5,6 +5,7 @@ from typing import Any
 
 from axvlm_ros.backends.axera.device_io import Buffer, DeviceIo, check_status
 from axvlm_ros.backends.axera.files import Array
+from axvlm_ros.errors import spelled
 
 
 class CardIo(DeviceIo):
@@ -35,7 +36,9 @@ class CardIo(DeviceIo):
         if axclrt_lib.axclrtGetDeviceList(cards) or not cards.num:
             raise RuntimeError('none is connected')
         if device >= cards.num:
-            raise RuntimeError(f'npu.device is {device}, but the last card is {cards.num - 1}')
+            raise RuntimeError(
+                f'{spelled("npu_device")} is {device}, but the last card is {cards.num - 1}'
+            )
 
     def attach_thread(self) -> None:
         status = self._lib.axclrtSetCurrentContext(self._session._thread_context[0])

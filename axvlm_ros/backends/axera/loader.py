@@ -18,7 +18,7 @@ from axvlm_ros.backends.axera.package import Package
 from axvlm_ros.backends.axera.self_check import detect_mask_layout, sample_logits
 from axvlm_ros.backends.axera.shape_groups import ShapeGroups
 from axvlm_ros.engine import Family, LoadJob, LocalVlm, Tokenizer
-from axvlm_ros.errors import ModelError
+from axvlm_ros.errors import ModelError, spelled
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,8 @@ class Loader:
             check_package_file(path)
         self._npu = Npu(job.options.npu_provider, job.options.npu_device)
         job.resources.callback(self._npu.close)
+        if job.options.npu_device and self._npu.provider == 'board':
+            job.options.warn_ignored('npu_device', "it picks a card, and the board's NPU is in use")
         self._check_free_memory(paths)
         self._opened, self._total = 0, len(paths)
         self._layers = [self._open(layers[0])]
@@ -146,7 +148,8 @@ class Loader:
             problem = str(error)
         if mode == 'device':
             raise ModelError(
-                f'The KV cache cannot stay on the device ({problem}). Set npu.kv_cache to auto.'
+                f'The KV cache cannot stay on the device ({problem}). '
+                f'Set {spelled("npu_kv_cache")} to auto.'
             )
         if device:
             device.unbind()

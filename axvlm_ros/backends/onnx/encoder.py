@@ -7,7 +7,7 @@ from pathlib import Path
 from axvlm_ros.backends.onnx.checkpoint import Tensor
 from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.engine import Cancel, Floats, LoadJob, Options
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadRequestError, spelled
 
 ENCODER_FILE = 'encoder.onnx'
 
@@ -28,6 +28,6 @@ def require_native_resolution(options: Options, family: str) -> None:
     """Refuse `cpu_resolution`, for a family whose encoder cannot change its input size."""
     if options.cpu_resolution:
         raise BadRequestError(
-            f'cpu_resolution is {options.cpu_resolution}, but {family} sees pictures only at its '
-            'own size. Set it to 0.'
+            f'{spelled("cpu_resolution")} is {options.cpu_resolution}, but {family} sees pictures '
+            'only at its own size. Set it to 0.'
         )

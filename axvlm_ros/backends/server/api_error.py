@@ -4,7 +4,14 @@ from typing import Any
 
 from axvlm_ros.backends.server.address import KEY_VARIABLE, Address
 from axvlm_ros.backends.transient import is_transient_status
-from axvlm_ros.errors import BadRequestError, BusyError, DeadlineError, ModelError, VlmError
+from axvlm_ros.errors import (
+    BadRequestError,
+    BusyError,
+    DeadlineError,
+    ModelError,
+    VlmError,
+    spelled,
+)
 
 
 class ApiError(VlmError):
@@ -46,9 +53,11 @@ def _classify(status: int) -> tuple[type[VlmError], str, str]:
         case 401 | 403:
             return ModelError, 'refused access', f'Set {KEY_VARIABLE} to a key that it accepts'
         case 404 | 405:
-            return ModelError, 'has no such route or model', 'Check the URL and server_model'
+            remedy = f'Check the URL and {spelled("server_model")}'
+            return ModelError, 'has no such route or model', remedy
         case 408 | 504:
-            return DeadlineError, 'gave up waiting', "Lower max_tokens, or raise the server's limit"
+            remedy = f"Lower {spelled('max_tokens')}, or raise the server's limit"
+            return DeadlineError, 'gave up waiting', remedy
         case 429 | 503:
             return BusyError, 'is busy', 'Ask again later'
     return ModelError, 'failed', "See the server's log"

@@ -9,7 +9,7 @@ from typing import Any
 from axvlm_ros.backends.server.api_error import ApiError
 from axvlm_ros.backends.server.transport import Transport
 from axvlm_ros.engine import Cancel, Options
-from axvlm_ros.errors import ModelError, did_you_mean
+from axvlm_ros.errors import ModelError, did_you_mean, spelled
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +39,14 @@ def fetch_server_info(transport: Transport, options: Options, cancel: Cancel) ->
     elif len(models) == 1:
         [name] = models
     elif models:
-        raise ModelError(f'The server at {address} has {listed}. Set server_model to one of them.')
+        raise ModelError(
+            f'The server at {address} has {listed}. Set {spelled("server_model")} to one of them.'
+        )
     else:
         raise ModelError(
             f'The server at {address} lists no model. Check that the URL is that of an '
-            'OpenAI-compatible API; if it is, load a model there or set server_model.',
+            'OpenAI-compatible API; if it is, load a model there or set '
+            f'{spelled("server_model")}.',
             transient=listing is not None,
         )
     return ServerInfo(name, _detect_software(models.get(name, {})))

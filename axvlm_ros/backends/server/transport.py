@@ -16,7 +16,7 @@ from axvlm_ros.backends.server.interruptible import send
 from axvlm_ros.backends.server.redaction import without_secrets
 from axvlm_ros.backends.transient import is_tls_refusal
 from axvlm_ros.engine import Cancel
-from axvlm_ros.errors import DeadlineError, ModelError
+from axvlm_ros.errors import DeadlineError, ModelError, spelled
 
 CONNECT_TIMEOUT = 10.0
 _MAX_BYTES = 8 * 2**20  # Of a body or an event.
@@ -114,7 +114,7 @@ class Transport:
                 if stop.is_set:
                     raise DeadlineError(
                         f'The server at {self.address} did not finish in {self._timeout:g} s. '
-                        'Check its load, or raise server_timeout.',
+                        f'Check its load, or raise {spelled("server_timeout")}.',
                         transient=True,
                     ) from None
                 raise

@@ -27,6 +27,7 @@ def load(job: LoadJob) -> Vlm:
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'cheers 1, {int8=}', partial(_convert, config, vision, int8))
     family = Cheers(tokenizer, OnnxEncoder(folder, job), vision.image_size, vision.image_seq_len)
+    job.options.warn_if_tiled(Cheers.name)
     return LocalVlm(family, OnnxDecoder(folder, job), job.resources, facts(job.options))
 
 

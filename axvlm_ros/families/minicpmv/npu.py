@@ -1,5 +1,6 @@
 """MiniCPM-V-4 on the Axera NPU, from the package AXERA-TECH/MiniCPM-V-4."""
 
+import logging
 import math
 from dataclasses import replace
 from functools import partial
@@ -7,8 +8,11 @@ from pathlib import Path
 
 from axvlm_ros.backends.axera import Graph, Loader, Package, find_files
 from axvlm_ros.engine import Cancel, Floats, LoadJob, Vlm
+from axvlm_ros.errors import spelled
 from axvlm_ros.families.minicpmv.family import MiniCpmV
 from axvlm_ros.families.minicpmv.processing import ImageProcessor, ImageSlice
+
+logger = logging.getLogger(__name__)
 
 UPSTREAM = 'openbmb/MiniCPM-V-4'
 LAYERS = 32
@@ -28,7 +32,15 @@ def load(job: LoadJob) -> Vlm:
     processor = _processor(ImageProcessor.from_config(package.config, max_tiles=1), siglip)
     if resampler.first_input[1].shape != siglip.first_output.shape:
         raise resampler.mismatch(f'takes {resampler.first_input[1]}, not {siglip.first_output}')
-    encode = partial(_encode, siglip, resampler)
+    job.options.warn_if_tiled(f'{MiniCpmV.name} on the NPU')
+    if bgr := job.options.npu_channel_order == 'bgr':
+        logger.warning(
+            "%s is 'bgr', which swaps red and blue for the published %s. Set it to rgb, unless "
+            '`axvlm doctor` finds them swapped that way.',
+            spelled('npu_channel_order'),
+            MiniCpmV.name,
+        )
+    encode = partial(_encode, siglip, resampler, bgr)
     return loader.finish(MiniCpmV(tokenizer, processor, encode, loader.vector_count(resampler)))
 
 
@@ -41,9 +53,12 @@ def _processor(processor: ImageProcessor, siglip: Graph) -> ImageProcessor:
     return replace(processor, scale_resolution=side * patch, square=True)
 
 
-def _encode(siglip: Graph, resampler: Graph, image: ImageSlice, cancel: Cancel) -> Floats:
+def _encode(
+    siglip: Graph, resampler: Graph, bgr: bool, image: ImageSlice, cancel: Cancel
+) -> Floats:
+    pixels = image.pixel_values[::-1].copy() if bgr else image.pixel_values
     features = siglip.encode(
-        {'all_pixel_values': image.pixel_values[None], 'position_ids': image.position_ids[None]}
+        {'all_pixel_values': pixels[None], 'position_ids': image.position_ids[None]}
     )
     cancel.check()
     vectors: Floats = resampler.encode({resampler.first_input[0]: features})[0]

@@ -14,7 +14,7 @@ from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
 from axvlm_ros.backends.onnx.llama import Llama
 from axvlm_ros.backends.onnx.session import Session, facts
 from axvlm_ros.engine import JsonTokenizer, LoadJob, LocalVlm, Vlm
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadRequestError, spelled
 from axvlm_ros.families.smolvlm.family import SmolVlm
 from axvlm_ros.families.smolvlm.processing import ImageProcessor
 from axvlm_ros.families.smolvlm.vision_encoder import VisionEncoder
@@ -46,8 +46,8 @@ def _read_config(folder: Path) -> Config:
 def _tile_size(resolution: int, native_size: int, patch_size: int) -> int:
     if resolution % patch_size or resolution > native_size:
         raise BadRequestError(
-            f'cpu_resolution is {resolution}; this model takes a multiple of {patch_size} '
-            f'up to {native_size}.'
+            f'{spelled("cpu_resolution")} is {resolution}; this model takes a multiple of '
+            f'{patch_size} up to {native_size}.'
         )
     return resolution or native_size
 

@@ -39,6 +39,7 @@ def load(job: LoadJob) -> Vlm:
     encoder = partial(_encode, OnnxEncoder(folder, job), vision.image_size)
     family = VisualGlm(tokenizer, encoder, vision.num_queries)
     model_facts = facts(job.options) | {'licence': _LICENCE}
+    job.options.warn_if_tiled(VisualGlm.name)
     return LocalVlm(family, OnnxDecoder(folder, job), job.resources, model_facts)
 
 

@@ -77,5 +77,5 @@ def test_an_axengine_with_other_private_names_still_answers(
 
 def test_asking_for_the_device_makes_the_fallback_an_error(npu, tiny_minicpm):
     npu.lose_writes = 1
-    with pytest.raises(ModelError, match=r'cannot stay on the device .*npu\.kv_cache to auto'):
+    with pytest.raises(ModelError, match=r'cannot stay on the device .*npu_kv_cache to auto'):
         axvlm_ros.load(tiny_minicpm.package(), npu_kv_cache='device')

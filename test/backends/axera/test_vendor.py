@@ -56,8 +56,14 @@ def test_no_library_and_no_device_are_told_apart(simulator, provider, hint):
     assert hint in error
 
 
+@pytest.mark.parametrize(('device', 'warns'), [(0, False), (1, True)])
+def test_a_cards_number_on_a_board_gets_a_warning(npu, tiny_minicpm, caplog, device, warns):
+    axvlm_ros.load(tiny_minicpm.package(), npu_provider='board', npu_device=device).close()
+    assert (f'npu_device is {device}, and is ignored' in caplog.text) == warns
+
+
 def test_the_card_is_picked_by_its_number(npu, tiny_minicpm):
-    with pytest.raises(ModelError, match=r'npu\.device is 1, but the last card is 0'):
+    with pytest.raises(ModelError, match=r'npu_device is 1, but the last card is 0'):
         axvlm_ros.load(tiny_minicpm.package(), npu_provider='card', npu_device=1)
     npu.cards = 2
     with axvlm_ros.load(tiny_minicpm.package(), npu_provider='card', npu_device=1) as vlm:
