@@ -24,6 +24,8 @@ class MockHub(ThreadingHTTPServer):
         self.files = {'config.json': b'{}', 'README.md': b'unwanted'}
         self.failures = {}
         """The HTTP status of the paths that hold each text."""
+        self.broken_files = ()
+        """The connection ends after the headers of these."""
         self.on_request = lambda: None
         self.cache = home / 'hub'
         self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
@@ -47,7 +49,8 @@ class MockHub(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        body = self.do_HEAD()
+        self.wfile.write(b'' if self.path.endswith(self.server.broken_files) else body)
 
     def do_HEAD(self):
         self.server.on_request()

@@ -12,6 +12,7 @@ import axvlm_ros
 from axvlm_ros.backends import hub, hub_download
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import CanceledError, ModelError
+from axvlm_ros.loading import find_folder
 from test.backends.mock_hub import COMMIT, NAME, MockHub
 
 pytest_plugins = ['test.simulator.fixtures']
@@ -101,6 +102,16 @@ def test_a_wrapped_error_is_judged_by_its_cause(cause, transient):
     error = RuntimeError('The download failed.')
     error.__cause__ = cause
     assert hub_download.is_transient(error) == transient
+
+
+@pytest.mark.slow
+def test_a_download_that_breaks_off_is_taken_up_again(server):
+    server.files['model.safetensors'] = b'weights'
+    server.broken_files = ('model.safetensors',)
+    assert failure().transient
+    assert list(server.cache.rglob('config.json'))
+    server.broken_files = ()
+    assert (find_folder(NAME) / 'model.safetensors').read_bytes() == b'weights'
 
 
 def leave_in_cache(server, folder):

@@ -4,7 +4,7 @@ from std_msgs.msg import Bool
 
 from axvlm_ros import Status
 from test.backends.mock_hub import NAME, MockHub
-from test.backends.server.scripted import ScriptedServer, Whole
+from test.backends.server.scripted import ScriptedServer, Whole, listing
 from test.families import tiny_smolvlm
 from test.pictures import CAT
 from test.ros.robot import start_robot
@@ -37,6 +37,19 @@ def test_vlm_wait_has_no_patience_with_a_fault_that_cannot_pass():
             vlm_wait('/vlm', '--patience', 'inf') as waiting,
         ):
             assert (waiting.wait(60), 'AXVLM_API_KEY' in waiting.stderr.read()) == (1, True)
+
+
+def test_vlm_wait_never_gives_up_on_an_attempt_that_is_under_way():
+    with ScriptedServer() as server:
+        server.listings = [Whole(503, 'Starting'), Whole(503, 'Loading model')]
+        with start_robot({'model': server.url}, ready=False) as robot:
+            robot.diagnostic('model', 'It is being tried again.')
+            with vlm_wait('--patience', '0') as waiting:
+                robot.wait_for(lambda: robot.node.count_subscribers('/diagnostics'), 'vlm_wait')
+                for _ in range(2):
+                    robot.diagnostic('model')
+                server.listings = [listing('late')]
+                assert waiting.wait(60) == 0
 
 
 def test_the_node_downloads_its_model_from_a_hub_that_starts_late(tmp_path, monkeypatch):
