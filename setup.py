@@ -58,6 +58,8 @@ setup(
         'httpx2>=2.14,<3',
         'llguidance>=1.0',
         'jsonschema>=4.18',
+        'jsonschema-specifications',
+        'referencing',
         'pyyaml>=5.4',
         'typer>=0.16',
         'rich>=13',

@@ -6,8 +6,12 @@ import numpy as np
 from llguidance import LLMatcher, LLTokenizer
 
 from axvlm_ros.engine.arrays import Floats
+from axvlm_ros.engine.cancel import Cancel
+from axvlm_ros.engine.sandbox import run_sandboxed
 from axvlm_ros.engine.schema import parse_schema
 from axvlm_ros.errors import BadRequestError
+
+MAX_COMPILE_SECONDS = 0.5
 
 # Free white space lets a small model fill its answer with newlines.
 _LAYOUT = {'whitespace_flexible': False, 'item_separator': ', ', 'key_separator': ': '}
@@ -16,10 +20,12 @@ _LAYOUT = {'whitespace_flexible': False, 'item_separator': ', ', 'key_separator'
 _GRAMMAR = '%llguidance {"no_forcing": true}\nstart: " "? value\nvalue: %json '
 
 
-def compile_schema(json_schema: str) -> str:
+def compile_schema(json_schema: str, cancel: Cancel | None = None) -> str:
+    """A grammar that has compiled within the sandbox's limits, so `Grammar` can do so again."""
     schema = parse_schema(json_schema) | {'x-guidance': _LAYOUT}
     grammar = LLMatcher.grammar_from_lark(_GRAMMAR + json.dumps(schema))
-    if problem := LLMatcher.validate_grammar(grammar):
+    cancel = cancel or Cancel()
+    if problem := run_sandboxed('compile', grammar, cpu_seconds=MAX_COMPILE_SECONDS, cancel=cancel):
         raise _unenforceable(problem)
     return grammar
 
