@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- The Python packages that pip installs are in setup.py. -->
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>axvlm_interfaces</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

@@ -5,7 +5,7 @@ from typing import Any
 
 from axvlm_interfaces.action import AskStream
 from axvlm_interfaces.srv import Ask
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock
 from rclpy.node import Node
@@ -18,12 +18,11 @@ from axvlm_ros.dispatch.ask_job import AskJob
 from axvlm_ros.dispatch.listener import Requester
 from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.engine import Answer
+from axvlm_ros.ros.action_server import AskStreamServer
 from axvlm_ros.ros.messages import to_message, to_query
 from axvlm_ros.ros.qos import DEEP, events
 from axvlm_ros.ros.qos_overrides import overridden
 from axvlm_ros.ros.text import escape_ros_string
-
-_RESULT_LIFETIME = 30  # Seconds. Every goal still kept is listed in each status message.
 
 
 class _OnWallTime:
@@ -88,9 +87,8 @@ class Services:
             qos = overridden(node, 'subscription', topic, 100)
             on_question = partial(self._on_question, camera)
             node.create_subscription(String, topic, on_question, qos, event_callbacks=no_events)
-        self.action = ActionServer(
+        self.action = AskStreamServer(
             _OnWallTime(node),
-            AskStream,
             '~/ask_stream',
             self._on_goal,
             callback_group=group,
@@ -99,7 +97,6 @@ class Services:
             result_service_qos_profile=DEEP,
             cancel_service_qos_profile=DEEP,
             feedback_pub_qos_profile=DEEP,
-            result_timeout=_RESULT_LIFETIME,
         )
 
     async def _on_ask(self, request: Any, response: Any) -> Any:
