@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import threading
-from time import monotonic
 from typing import Any
 
 from axvlm_ros.errors import VlmError
@@ -13,8 +12,6 @@ from axvlm_ros.ros import require_ros
 from axvlm_ros.ros.text import RosHandler
 
 logger = logging.getLogger('axvlm_ros')
-
-_LINGER = 0.3  # Seconds of spinning after a signal, for the last replies to leave.
 
 
 def main() -> int:
@@ -39,6 +36,7 @@ def _run(stopping: threading.Event) -> None:
     from rclpy.signals import SignalHandlerOptions
 
     from axvlm_ros.ros.node import VlmNode
+    from axvlm_ros.ros.shutdown import drain
 
     try:
         # rclpy's own handlers would shut DDS down before the waiting requests had their replies.
@@ -58,9 +56,7 @@ def _run(stopping: threading.Event) -> None:
         while not stopping.is_set():
             _spin_once(executor)
         node.runtime.cleanup()
-        end = monotonic() + _LINGER
-        while monotonic() < end:
-            _spin_once(executor)
+        drain(node, executor)
         if not node.wait_until_freed():
             os._exit(1)  # An orderly exit would free the model under the thread that is in it.
         node.close()

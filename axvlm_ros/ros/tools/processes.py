@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from axvlm_ros.errors import VlmError
 
-_GRACE = 20.0  # Seconds between SIGTERM and SIGKILL.
+_GRACE = 40.0  # Seconds between SIGTERM and SIGKILL: more than the node's own limits add up to.
 
 
 def isolate() -> int:
