@@ -1,44 +1,77 @@
 """A frame with its answer drawn on."""
 
-import textwrap
+from bisect import bisect_right
 from io import BytesIO
+from itertools import accumulate
+from typing import Any
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from axvlm_ros.engine import Answer
 from axvlm_ros.frames import Rgb
+from axvlm_ros.ros.fonts import font_runs, fonts_for
 
 _ACCENT = (255, 214, 10)
 _MAX_LINES = 4
+_MAX_COLUMNS = 200  # More than a line holds; it bounds the work for a long text.
+_ELLIPSIS = '...'
 
 
 def annotate(frame: Rgb, answer: Answer) -> bytes:
     """A JPEG in the camera's own pixels: the regions boxed, and the text along the bottom."""
     picture = Image.fromarray(frame)
     size = max(12, picture.width // 40)
-    font = ImageFont.load_default(size)
     draw = ImageDraw.Draw(picture, 'RGBA')
 
-    columns = max(8, int(picture.width / (0.55 * size)))
-    asked = textwrap.wrap(answer.question, columns, max_lines=1, placeholder='...')
-    said = textwrap.wrap(_answer_text(answer), columns, max_lines=_MAX_LINES, placeholder='...')
+    asked = wrap(answer.question, size, picture.width - size, max_lines=1)
+    said = wrap(_answer_text(answer), size, picture.width - size, _MAX_LINES)
     spacing = size * 5 // 4
     top = picture.height - spacing * (len(asked) + len(said)) - size // 2
     draw.rectangle((0, top, picture.width, picture.height), fill=(0, 0, 0, 170))
     for number, line in enumerate(asked + said):
         colour = _ACCENT if number < len(asked) else (255, 255, 255)
-        draw.text((size // 2, top + size // 4 + number * spacing), line, colour, font)
+        _write(draw, size // 2, top + size // 4 + number * spacing, line, size, fill=colour)
 
     for region in answer.regions:
         left, top = region.roi.x_offset, region.roi.y_offset
         box = (left, top, left + region.roi.width, top + region.roi.height)
         draw.rectangle(box, outline=_ACCENT, width=max(2, size // 6))
-        corner = (left + size // 3, top + size // 4)
-        draw.text(corner, region.label, _ACCENT, font, stroke_width=1, stroke_fill='black')
+        style = {'fill': _ACCENT, 'stroke_width': 1, 'stroke_fill': 'black'}
+        for label in wrap(region.label, size, picture.width, max_lines=1):
+            _write(draw, left + size // 3, top + size // 4, label, size, **style)
 
     jpeg = BytesIO()
     picture.save(jpeg, 'JPEG', quality=85)
     return jpeg.getvalue()
+
+
+def wrap(text: str, size: int, width: int, max_lines: int) -> list[str]:
+    """Lines of at most `width` pixels. The last ends in an ellipsis if the text goes on."""
+    rest = ' '.join(text.split())
+    lines: list[str] = []
+    while rest and len(lines) < max_lines:
+        end = _line_end(rest, size, width)
+        if end < len(rest) and len(lines) == max_lines - 1:
+            return [*lines, rest[: _line_end(rest, size, width - size)].rstrip() + _ELLIPSIS]
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:].lstrip()
+    return lines
+
+
+def _line_end(text: str, size: int, width: int) -> int:
+    """At a space if one is near the edge, and else at the edge, as in Chinese or Thai."""
+    head = text[:_MAX_COLUMNS]
+    pairs = zip(head, fonts_for(head, size), strict=True)
+    advances = (font.getlength(character) for character, font in pairs)
+    fitting = max(1, bisect_right(list(accumulate(advances)), width))
+    space = text.rfind(' ', fitting * 3 // 4, fitting + 1)
+    return space if fitting < len(text) and space > 0 else fitting
+
+
+def _write(draw: Any, left: float, top: int, line: str, size: int, **style: Any) -> None:
+    for run, font in font_runs(line, size):
+        draw.text((left, top + size), run, font=font, anchor='ls', **style)  # On one baseline.
+        left += font.getlength(run)
 
 
 def _answer_text(answer: Answer) -> str:
