@@ -35,7 +35,7 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.test
-	$(RUN) for name in cpu npu_host node; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(RUN) for name in cpu npu_host node soak; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 clean:
 	rm -rf $(VENV)

@@ -42,7 +42,7 @@ def start(context):
         namespace=given['namespace'],
         parameters=[params_file, overrides],
         output='screen',
-        sigterm_timeout='15',  # Time to free the NPU, which keeps leaked memory until reboot.
+        sigterm_timeout='30',  # To reply, and free the NPU: it keeps leaked memory until reboot.
     )
     return [node]
 

@@ -83,7 +83,7 @@ class Settings:
     npu_provider: str = _option('npu_provider', "The board's own NPU, or an M.2 card")
     npu_device: int = _option('npu_device', 'Which card')
     npu_kv_cache: str = _option('npu_kv_cache', 'Where the KV cache lives')
-    npu_channel_order: str = _option('npu_channel_order', 'What a uint8 vision graph is given')
+    npu_channel_order: str = _option('npu_channel_order', 'What the vision encoder is given')
     server_model: str = _option('server_model', "The served model's name; empty asks the server")
     server_timeout: float = _option('server_timeout', 'Seconds that one request to it may take')
 
