@@ -22,12 +22,14 @@ from axvlm_ros.dispatch.runtime import TICK, Runtime
 from axvlm_ros.dispatch.worker import InlineWorker
 from axvlm_ros.errors import BadRequestError, ModelError
 from test.dispatch.fakes import ManualWorker, PixelVlm
-from test.dispatch.world import CAMERAS, FaultyCamera, random_change, random_query
+from test.dispatch.world import CAMERAS, CONVERSATIONS, FaultyCamera, random_change, random_query
 
 _ROUNDING = 1e-6
 _MODEL_FAULTS = (partial(ModelError, 'It broke.'), KeyError)
 _START = {
     'cameras': CAMERAS,
+    'camera.front.detect_frozen': True,
+    'conversation_timeout': 3.0,
     'history_mb': 0.1,
     'watches': ['a'],
     'watch.a.question': 'Is a red?',
@@ -59,6 +61,7 @@ class _Client(Requester):
     def __init__(self, soak, query):
         super().__init__()
         self.soak, self.query, self.job = soak, query, None
+        self.may_follow_up = False
         self.deadline = soak.steady + (query.timeout or soak.runtime.settings.timeout)
 
     def on_answer(self, answer):
@@ -78,7 +81,8 @@ class Soak(Listener, ManualWorker):
         self._cameras = {name: FaultyCamera(name, self._rng) for name in CAMERAS}
         self._waiting = []
         self._watches = {}
-        self._conversations = set()
+        self._last_turns = {}
+        """By conversation, the robot time of its last reply."""
         self._turn = _Turn(0, self.now, 0, Settings(), 0.0)
         clock = Clock(lambda: self.now, lambda: self.steady)
         self.runtime = Runtime(Settings.read(_START), clock, self, InlineWorker(), self)
@@ -112,11 +116,11 @@ class Soak(Listener, ManualWorker):
     def _step(self, requests, *, is_quick=False):
         self.steady += TICK
         self.now += 0 if self._is_paused else TICK
+        for _ in range(requests):
+            self._ask()
         for name, camera in self._cameras.items():
             if frame := camera.next_frame(self.now, self._epoch):
                 self.runtime.receive(name, *frame)
-        for _ in range(requests):
-            self._ask()
         if self.tasks and (is_quick or self.steady >= self._turn.ends):
             self.finish_one()
             self._vlm.calls.clear()
@@ -128,8 +132,14 @@ class Soak(Listener, ManualWorker):
     def _ask(self):
         self.counts['requests'] += 1
         client = _Client(self, Query(**random_query(self._rng)))
+        client.may_follow_up = self._is_going_on(client.query.conversation)
         self._waiting.append(client)
         client.job = self.runtime.ask([client.query], client)
+
+    def _is_going_on(self, conversation):
+        idle = self.now - self._last_turns.get(conversation, -math.inf)
+        is_waiting = any(client.query.conversation == conversation for client in self._waiting)
+        return conversation and (is_waiting or idle <= self.runtime.settings.conversation_timeout)
 
     def _disturb(self):
         rng = self._rng
@@ -143,7 +153,7 @@ class Soak(Listener, ManualWorker):
             self._follow_watches()
         if self._happens('jumps forward', 0.001):
             self.now += rng.choice((3, 100))
-        if self._happens('jumps back', 0.001):
+        if self._happens('jumps back', 0.002):
             self.now -= 50
             self._start_epoch()
         if self._happens('pauses and resumes', 0.05 if self._is_paused else 0.002):
@@ -162,7 +172,7 @@ class Soak(Listener, ManualWorker):
 
     def _start_epoch(self):
         self._epoch += 1
-        self._conversations.clear()
+        self._last_turns.clear()
         self._watches.clear()
         self._follow_watches()
         for camera in self._cameras.values():
@@ -180,18 +190,16 @@ class Soak(Listener, ManualWorker):
     def judge_reply(self, client, answer):
         self._waiting.remove(client)  # A second reply raises here.
         self.counts[answer.status.name] += 1
-        query, turn = client.query, self._turn
+        query = client.query
         if query.images:
             assert answer.status is not Status.BAD_FRAME
         if not answer.ok:
             assert (bool(answer.error), answer.text, answer.choice) == (True, '', '')
         elif not query.images:
             # Only a stamp or a conversation may be about an old frame.
-            self._judge_frame(answer, is_newest=not (query.stamp or query.conversation))
-            if turn.now - answer.header.frame_id.taken > turn.settings.max_frame_age + _ROUNDING:
-                assert query.stamp or query.conversation in self._conversations
-        if answer.ok and query.conversation in ('a', 'b', 'c'):
-            self._conversations.add(query.conversation)
+            self._judge_frame(answer, is_newest=not (query.stamp or client.may_follow_up))
+        if query.conversation in CONVERSATIONS:
+            self._last_turns[query.conversation] = self.now
 
     def on_answer(self, answer, scene):
         if not (answer.ok and answer.camera):

@@ -12,6 +12,7 @@ from test.pictures import plain
 
 CAMERAS = ('front', 'rear')
 COLOURS = ('red', 'green')
+CONVERSATIONS = ('a', 'b', 'c')
 _FAULTS = ('silent', 'black', 'white', 'garbage', 'frozen', 'late')
 _SCENES = 24
 
@@ -50,7 +51,7 @@ class FaultyCamera:
 
     def change(self, now):
         roll = self._rng.random()
-        if roll < (0.04 if self.fault else 0.004):
+        if roll < (0.03 if self.fault else 0.006):
             self.fault = None if self.fault else self._rng.choice(_FAULTS)
             self.faulty_since = now
         elif roll > 0.9 and self.fault != 'frozen':
@@ -91,7 +92,7 @@ def random_query(rng):
         {'camera': 'nowhere'},
         {'frame_count': 3},
         {'stamp': rng.randrange(1, 10**15)},
-        {'conversation': rng.choice('abc')},
+        {'conversation': rng.choice(CONVERSATIONS)},
         {'conversation': f'once {rng.random()}'},
         {'images': [message_of(plain((0, 0, 0), 4, 4))]},
         {'timeout': 0.3},
