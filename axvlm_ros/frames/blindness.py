@@ -11,7 +11,8 @@ from axvlm_ros.frames.pixels import Rgb
 # Levels of 255. Real scenes, bare walls included, have a contrast of 90 or more, so one that is
 # ten times too dark still passes.
 _MIN_CONTRAST = 6
-_BLACK = 48
+_BLACK = 32
+_NOISY_BLACK = 48  # In the dark a camera raises its gain, which lifts the noise.
 _WHITE = 240
 
 _GRID = (32, 24)
@@ -39,7 +40,7 @@ def blindness(picture: Rgb, *, is_stretched: bool = False) -> str:
     if high - low > _MIN_CONTRAST + _SIGMAS * cell_noise:
         return ''
     colour = np.median(np.asarray(thumbnail), axis=(0, 1))
-    if colour.max() <= _BLACK:
+    if colour.max() <= (_NOISY_BLACK if noise else _BLACK):
         return 'black'
     if colour.min() >= _WHITE:
         return 'burnt out'

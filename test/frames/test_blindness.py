@@ -32,7 +32,7 @@ def test_a_flat_black_or_white_frame_is_blind_at_any_size(size, level, fault):
 
 
 @pytest.mark.parametrize('size', SIZES[1:])
-@pytest.mark.parametrize(('level', 'sigma'), [(4, 2), (12, 6), (30, 20)])
+@pytest.mark.parametrize(('level', 'sigma'), [(4, 2), (12, 6), (40, 20)])
 @pytest.mark.parametrize('channels', [1, 3])
 def test_the_dark_noise_of_a_covered_lens_is_blind(size, level, sigma, channels):
     covered = noisy(plain((level,) * 3, *size), sigma, channels)
@@ -51,6 +51,10 @@ def test_hot_pixels_and_a_small_overlay_do_not_hide_a_covered_lens():
 @pytest.mark.parametrize('sigma', [0, 4])
 def test_a_plain_colour_is_not_blind(colour, sigma):
     assert blindness(noisy(plain(colour), sigma)) == ''
+
+
+def test_a_dark_grey_with_no_noise_is_a_plain_colour():
+    assert blindness(plain((40, 40, 40))) == ''
 
 
 @pytest.mark.parametrize('photo', [CAT, COFFEE, ASTRONAUT, square((0, 0, 0))], ids=range(4))
