@@ -5,6 +5,7 @@ All times are in seconds.
 
 import math
 from collections import deque
+from itertools import pairwise
 
 from axvlm_ros.dispatch.runtime import TICK
 
@@ -73,10 +74,11 @@ class StallDelay:
     """
 
     def __init__(self, steady_time: float) -> None:
-        self._ticks = deque([steady_time], maxlen=3)  # The backlog is read within that many.
+        self._ticks = deque([steady_time], maxlen=10)  # DDS delivers its backlog within that many.
 
     def tick(self, steady_time: float) -> None:
         self._ticks.append(steady_time)
 
     def measure(self, steady_time: float) -> float:
-        return max(steady_time - self._ticks[0] - len(self._ticks) * TICK, 0.0)
+        gaps = (later - earlier for earlier, later in pairwise([*self._ticks, steady_time]))
+        return max(max(gaps) - TICK, 0.0)

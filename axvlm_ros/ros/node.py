@@ -28,7 +28,7 @@ class VlmNode(LifecycleNode):
     """Spin it with a single-threaded executor. Its services answer in every state."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__('vlm', **options, allow_undeclared_parameters=True)
+        super().__init__('vlm', **options | {'allow_undeclared_parameters': True})
         parameters = Parameters(self)
         settings = parameters.at_start
         self._posted: deque[Callable[[], object]] = deque()

@@ -63,7 +63,7 @@ def test_robot_time_that_is_set_forward_makes_no_frame_late():
 
 def test_a_stall_of_the_node_counts_until_its_backlog_has_been_read():
     delay, measured = StallDelay(0.0), []
-    for time in (0.1, 0.2, 0.3, 9.3, 9.4, 9.5):
+    for time in (0.1, 0.2, *(9.2 + tenths / 10 for tenths in range(11))):
         delay.tick(time)
         measured.append(round(delay.measure(time + 0.05)))
-    assert measured == [0, 0, 0, 9, 9, 0]
+    assert measured == [0, 0, *[9] * 9, 0, 0]
