@@ -56,6 +56,7 @@ def demo(
     isolate()
     play = [sys.executable, '-m', 'axvlm_ros.cli', 'play', str(source), '--loop', '--topic', topic]
     parameters = {'model': settings.model, 'camera.front.topic': topic, 'timeout': 600}
+    parameters['camera.front.detect_blind'] = is_bag(source)  # A picture is shown as it is.
     with ExitStack() as stack:
         camera = stack.enter_context(running('The camera', play))
         node = stack.enter_context(running_node(parameters))

@@ -60,7 +60,8 @@ class Camera:
 
     def add(self, message: Any, delay: float = 0.0) -> None:
         """Keep an Image or CompressedImage, undecoded."""
-        frame, newest = Frame(message, self._clock.now, delay), self.history.newest
+        frame = Frame(message, self._clock.now, delay if self.settings.detect_late else 0.0)
+        newest = self.history.newest
         if not (newest and is_repeat(message, newest.message)):
             self._repeating_since = None
         elif self._repeating_since is None:
@@ -88,7 +89,8 @@ class Camera:
             raise StaleFrameError(
                 f'{self} is late: its newest frame took {newest.delay:.1f} s to arrive, and is '
                 f'{age:.1f} s old; max_frame_age is {limit} s. Send smaller or fewer frames, '
-                "and check the load on the CPU and the network, and the camera's clock."
+                'and check the load on the CPU and the network. If its stamps are wrong, set '
+                f'camera.{self.name}.detect_late to false.'
             )
         if self.settings.detect_frozen and (problem := self.frozen_problem()):
             raise StaleFrameError(problem)
@@ -117,8 +119,7 @@ class Camera:
             apart = f', {spacing} s apart' if spacing else ''
             raise NoFrameError(
                 f'{self} has {len(picked)} of the {count} frames asked for{apart}. Ask for fewer, '
-                f'wait for more, or raise history_mb: each takes '
-                f'{len(picked[-1].message.data) / 1e6:.1f} of its {self._settings.history_mb:g} MB.'
+                f'or wait for more. {self._retention()}'
             )
         return picked
 
@@ -131,9 +132,16 @@ class Camera:
         if 0 < (limit := self._settings.max_stamp_gap) < gap:
             raise NoFrameError(
                 f'{self} has kept no frame near that stamp: the nearest is {gap:.3f} s away, and '
-                f"max_stamp_gap is {limit} s. Give a stamp from this camera's headers, ask sooner, "
-                'or raise history_mb.'
+                f"max_stamp_gap is {limit} s. Give a stamp from this camera's headers, or ask "
+                f'sooner. {self._retention()}'
             )
+
+    def _retention(self) -> str:
+        size = len(self.fresh_frame().message.data) / 1e6
+        return (
+            f'A frame takes {size:.3g} MB, and history_mb is {self._settings.history_mb:g}; '
+            'a gap longer than max_frame_age drops the frames before it.'
+        )
 
     def __str__(self) -> str:
         return f"Camera '{self.name}' ({self.transport.topic})"

@@ -12,7 +12,6 @@ from axvlm_ros.engine import Header, Roi, Stamp
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames import Rgb
 from axvlm_ros.frames.blindness import blindness
-from axvlm_ros.frames.messages import is_mono16
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Scene:
 
     def _decode(self, message: Any) -> Rgb:
         picture = frames.decode(message)
-        if self.detect_blind and (fault := blindness(picture, is_stretched=is_mono16(message))):
+        if self.detect_blind and (fault := blindness(message, picture)):
             name = self.camera or 'NAME'
             raise BadFrameError(
                 f'The camera is blind: its frame is {fault}. Check the lens, the light and the '

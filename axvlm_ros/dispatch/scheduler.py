@@ -47,7 +47,7 @@ class Scheduler:
         self._clock = clock
         self._queue: list[Job] = []
         self._running: Job | None = None
-        self._last_was_overdue = False
+        self._is_questions_turn = False
 
     @property
     def waiting(self) -> int:
@@ -64,8 +64,9 @@ class Scheduler:
         """Queue a job. A question preempts a background job that is running."""
         self._queue.append(job)
         running = self._running
-        if running and running.background and not (job.background or self._last_was_overdue):
+        if running and running.background and not (job.background or self._is_questions_turn):
             self.stop(running, CanceledError('A question interrupted this background work.'))
+            self._is_questions_turn = True  # Even if that job is queued again, and overdue.
 
     def start_next(self) -> Job | None:
         """The job to run now, or None if the worker is busy or nothing is queued."""
@@ -73,12 +74,12 @@ class Scheduler:
             return None
         overdue = [job for job in self._queue if job.is_overdue()]
         questions = [job for job in self._queue if not job.background]
-        if questions and overdue and not self._last_was_overdue:
+        if questions and overdue and not self._is_questions_turn:
             job = overdue[0]
         else:
             job = (questions or self._queue)[0]
         self._running = job
-        self._last_was_overdue = job in overdue
+        self._is_questions_turn = job in overdue
         self._queue.remove(job)
         return job
 

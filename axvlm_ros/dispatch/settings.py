@@ -33,6 +33,7 @@ class CameraSettings:
     )
     detect_blind: bool = parameter(True, 'A black or burnt-out frame is BAD_FRAME')
     detect_frozen: bool = parameter(False, 'One message repeated for max_frame_age is STALE_FRAME')
+    detect_late: bool = parameter(True, 'The time that a frame was on its way counts as age')
 
 
 @dataclass(frozen=True)
@@ -144,11 +145,11 @@ class Settings:
         current = {name: value for name, (_, value) in self.table().items()}
         return self._read(current | dict(values), lambda name: bool(current.get(name)))
 
-    def warnings(self, names: Iterable[str]) -> list[str]:
+    def warnings(self, names: Iterable[str], outcome: str = 'ignored') -> list[str]:
         """A line for each of `names` that is no parameter."""
         table = self.table()
         return [
-            f"There is no parameter '{name}'; it is ignored.{self._hint(name, table)}"
+            f"There is no parameter '{name}'; it is {outcome}.{self._hint(name, table)}"
             for name in names
             if name not in table and not _ROS_BUILT_INS.fullmatch(name)
         ]

@@ -150,9 +150,16 @@ class Watch:
             self._has_bad_frames = True
             self.publish_unknown(inspection.problem)
         elif (age := self._runtime.clock.now - self._reading_time) > self._lifetime():
+            limit, period, run_time = (
+                self._lifetime(),
+                f'watch.{self.name}.period',
+                self._run_times[-1],
+            )
+            remedy = f'Ask less often, or raise caption_period or {period}.'
+            if run_time > max(_MAX_RUN_TIME, self.settings.period):
+                remedy = f'The model took {run_time:.0f} s; set {period} to that or more.'
             self._publish_nan(
-                f'Its last reading is {age:.1f} s old; the limit is {self._lifetime():.1f} s. '
-                f'Ask less often, or raise caption_period or watch.{self.name}.period.'
+                f'Its last reading is {age:.1f} s old; the limit is {limit:.1f} s. {remedy}'
             )
         else:
             return False

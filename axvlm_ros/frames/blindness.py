@@ -3,13 +3,17 @@
 A model describes such a frame as a blackboard, and is sure that there is nobody in it.
 """
 
+from typing import Any
+
 import numpy as np
 from PIL import Image
 
+from axvlm_ros.frames.messages import is_mono16
 from axvlm_ros.frames.pixels import Rgb
+from axvlm_ros.frames.raw import payload
 
-# Levels of 255. Real scenes, bare walls included, have a contrast of 90 or more, so one that is
-# ten times too dark still passes.
+# Levels of 255. Real scenes, bare walls included, have a contrast of about 90 or more, so one that
+# is ten times too dark still passes.
 _MIN_CONTRAST = 6
 _BLACK = 32
 _NOISY_BLACK = 48  # In the dark a camera raises its gain, which lifts the noise.
@@ -21,36 +25,43 @@ _MIN_CELL_SIZE = 8  # Pixels on each side of a cell.
 _SIGMAS = 5  # How far apart noise alone puts the 1st and the 99th percentile.
 
 
-def blindness(picture: Rgb, *, is_stretched: bool = False) -> str:
-    """Why the picture shows nothing, as in "the frame is black"; '' if it shows something.
+def blindness(message: Any, picture: Rgb) -> str:
+    """Why a message, decoded as `picture`, shows nothing, as in "it is black"; else ''.
 
-    A plain colour has no contrast either, so brightness counts too. But the brightness of a
-    picture that `is_stretched` from 16 bits says nothing: its dark noise comes out grey.
+    A plain colour has no contrast either, so brightness counts too.
     """
     step = max(min(picture.shape[:2]) // 360, 1)
-    image = Image.fromarray(picture[::step, ::step])
+    sample = picture[::step, ::step]
+    if _has_contrast(Image.fromarray(sample)):
+        return ''
+    colour, is_noisy = np.median(sample[::4, ::4], axis=(0, 1)), (sample != sample[0, 0]).any()
+    if colour.max() <= (_NOISY_BLACK if is_noisy else _BLACK):
+        return 'black'
+    if colour.min() >= _WHITE:
+        return 'burnt out'
+    if is_noisy and is_mono16(message):  # Decoding has stretched its dark noise to grey.
+        return 'only noise'
+    return '' if np.frombuffer(payload(message), np.uint8).any() else 'all zeros'  # Green, in YUV.
+
+
+def _has_contrast(image: Image.Image) -> bool:
+    """Whether the cells of a thumbnail differ by more than noise explains."""
     columns, rows = (
         min(max(side // _MIN_CELL_SIZE, _MIN_CELLS), most, side)
         for side, most in zip(image.size, _GRID, strict=True)
     )
-    thumbnail = image.resize((columns, rows), Image.Resampling.BOX)
-    noise = _noise(image)
-    cell_noise = noise / np.sqrt(image.width * image.height / (columns * rows))
-    low, high = np.percentile(np.asarray(thumbnail.convert('L')), (1, 99))
-    if high - low > _MIN_CONTRAST + _SIGMAS * cell_noise:
-        return ''
-    colour = np.median(np.asarray(thumbnail), axis=(0, 1))
-    if colour.max() <= (_NOISY_BLACK if noise else _BLACK):
-        return 'black'
-    if colour.min() >= _WHITE:
-        return 'burnt out'
-    return 'only noise' if is_stretched and noise else ''
+    grey = image.convert('L')
+    cells = np.asarray(grey.resize((columns, rows), Image.Resampling.BOX))
+    top = rows // 8  # Timestamps and letterbox bars are there, whatever the lens sees.
+    low, high = np.percentile(cells[top : rows - top], (1, 99))
+    cell_noise = _noise(grey) / np.sqrt(image.width * image.height / cells.size)
+    return bool(high - low > _MIN_CONTRAST + _SIGMAS * cell_noise)
 
 
-def _noise(image: Image.Image) -> float:
+def _noise(grey: Image.Image) -> float:
     """The standard deviation of the noise, from the median difference between neighbours.
 
     Edges don't move the median, and for Gaussian noise it is 0.95 standard deviations.
     """
-    grey = np.asarray(image.convert('L'), np.int16).ravel()
-    return float(np.median(np.abs(np.diff(grey, prepend=grey[0]))))
+    pixels = np.asarray(grey, np.int16).ravel()
+    return float(np.median(np.abs(np.diff(pixels, prepend=pixels[0]))))

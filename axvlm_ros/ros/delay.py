@@ -12,6 +12,8 @@ from axvlm_ros.dispatch.runtime import TICK
 _MAX_DRIFT = 0.001  # Between two clocks, in seconds a second; five times a bad crystal's.
 _SAME_CLOCK = 1.0  # Clocks agree when they are this near.
 _OTHER_CLOCK = 60.0  # A stamp that goes back this far is on another clock, not out of order.
+_MAX_REPEAT = 1.0  # A relay may repeat a stamp for so long; after that it is a constant.
+_REMEMBERED_STAMPS = 100
 
 
 class _ExtraDelay:
@@ -52,19 +54,29 @@ class HeaderDelay:
 
     def __init__(self) -> None:
         self._delay: _ExtraDelay | None = None
-        self._last_stamp = 0.0
+        self._first_stamps: set[float] = set()
+        self._last_stamp = self._last_stamp_arrived = 0.0
         self._last_lead = math.inf
 
     def measure(self, stamp: float, robot_time: float, steady_time: float) -> float:
-        step, self._last_stamp = stamp - self._last_stamp, stamp
+        if self._is_new_clock(stamp, robot_time, steady_time):
+            self._delay = None
+        if stamp != self._last_stamp:
+            self._last_stamp, self._last_stamp_arrived = stamp, robot_time
+        if not self._delay and abs(robot_time - stamp) <= _SAME_CLOCK:
+            self._delay, self._first_stamps = _ExtraDelay(), set()
+        if not self._delay or robot_time - self._last_stamp_arrived > _MAX_REPEAT:
+            return 0.0
+        if len(self._first_stamps) < _REMEMBERED_STAMPS:
+            self._first_stamps.add(stamp)
+        return min(self._delay.measure(stamp, robot_time), max(robot_time - stamp, 0.0))
+
+    def _is_new_clock(self, stamp: float, robot_time: float, steady_time: float) -> bool:
         lead = robot_time - steady_time  # It leaps when robot time is set forward.
         was_set_forward, self._last_lead = lead > self._last_lead + _SAME_CLOCK, lead
-        if was_set_forward or step < -_OTHER_CLOCK or stamp > robot_time + _SAME_CLOCK:
-            self._delay = None
-        if not self._delay and abs(robot_time - stamp) <= _SAME_CLOCK:
-            self._delay = _ExtraDelay()
-        # A stamp that stands still is no time at all.
-        return self._delay.measure(stamp, robot_time) if self._delay and step else 0.0
+        has_looped = stamp != self._last_stamp and stamp in self._first_stamps
+        is_far = not self._last_stamp - _OTHER_CLOCK <= stamp <= robot_time + _SAME_CLOCK
+        return was_set_forward or has_looped or is_far
 
 
 class StallDelay:
@@ -74,7 +86,8 @@ class StallDelay:
     """
 
     def __init__(self, steady_time: float) -> None:
-        self._ticks = deque([steady_time], maxlen=10)  # DDS delivers its backlog within that many.
+        # DDS may hand over its backlog only after a heartbeat, which Fast DDS sends every 3 s.
+        self._ticks = deque([steady_time], maxlen=round(3.5 / TICK))
 
     def tick(self, steady_time: float) -> None:
         self._ticks.append(steady_time)

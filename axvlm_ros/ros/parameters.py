@@ -56,7 +56,7 @@ class Parameters:
         settings = runtime.settings.changed(merged)
         unlisted = {name.split('.')[1] for name in _of_watches(values)} - {*settings.watches}
         as_if_listed = settings.changed(merged | {'watches': [*settings.watches, *unlisted]})
-        if unknown := as_if_listed.warnings(values):
+        if unknown := as_if_listed.warnings(values, 'refused'):
             raise BadRequestError(unknown[0])
         runtime.change_settings(merged)
         self._watch_values = _of_watches(merged)

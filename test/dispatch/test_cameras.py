@@ -91,6 +91,9 @@ def test_the_time_that_a_frame_was_on_its_way_counts_as_age():
     late = rig.ask()
     assert late.status is Status.STALE_FRAME
     assert 'took 1.5 s to arrive, and is 2.1 s old' in late.error
+    rig.runtime.change_settings({'camera.front.detect_late': False})
+    rig.runtime.receive('front', frame(), delay=10)
+    assert rig.ask().frame_age == 0
 
 
 @pytest.mark.parametrize('change', ['stamp', 'one byte'])
@@ -138,7 +141,7 @@ def test_with_frame_spacing_four_frames_span_seconds_at_1080p(at_start):
     for tenths in range(55):
         rig.now = 100 + tenths / 10
         pixels = np.zeros((1080, 1920, 3), np.uint8)
-        pixels[:100] = tenths, 255, 255
+        pixels[:500] = tenths, 255, 255
         rig.runtime.receive('front', message_of(pixels))
     assert rig.ask(frame_count=4).ok
     assert [picture[0, 0, 0] for picture in rig.vlm.calls[-1][0].pictures] == [20, 30, 40, 54]

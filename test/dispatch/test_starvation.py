@@ -46,6 +46,7 @@ class Patrol(Listener):
 
     def on_reading(self, watch, reading):
         self.readings[watch].append((self._simulation.seconds, reading.state))
+        self.problem = reading.problem
 
     def on_description(self, text):
         self.captions.append(text)
@@ -75,4 +76,8 @@ def test_a_model_that_is_slower_than_the_period_gives_readings_without_gaps(late
 
 
 def test_a_model_that_takes_half_a_minute_gives_no_number_to_a_watch_of_a_second():
-    assert {state for _, state in Patrol(latency=25.0).readings['front']} == {None}
+    patrol = Patrol(latency=25.0)
+    assert {state for _, state in patrol.readings['front']} == {None}
+    assert 'The model took 25 s; set watch.front.period to that' in patrol.problem
+    patient = Patrol(latency=25.0, **{'watch.front.period': 25})
+    assert [state for _, state in patient.readings['front']] == [False, True]

@@ -270,3 +270,13 @@ def test_a_removed_watch_ends_as_unknown_even_with_a_run_under_way(rig):
     rig.run_for(3)
     assert [reading.state for reading in rig.readings['red']] == [True, None]
     assert (rig.watches, 'watch red' in rig.health) == ((), False)
+
+
+def test_a_question_goes_before_the_watch_that_it_interrupted_however_late_that_stops(rig):
+    rig.show(0.1)
+    rig.run_for(1, busy=True)
+    reply = rig.send()
+    rig.run_for(2, busy=True)
+    rig.worker.finish_one()
+    rig.worker.finish_one()
+    assert reply.answer.ok

@@ -9,10 +9,15 @@ from axvlm_ros.dispatch import Scene
 from axvlm_ros.engine import Header
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames import as_rgb
-from axvlm_ros.frames.blindness import blindness
+from axvlm_ros.frames import blindness as module
+from test.dispatch.fakes import message_of
 from test.pictures import ASTRONAUT, CAT, COFFEE, plain, square
 
 SIZES = [(2, 2), (64, 48), (640, 480), (1920, 1080)]
+
+
+def blindness(picture):
+    return module.blindness(message_of(picture), picture)
 
 
 def noisy(picture, sigma, channels=3):
@@ -32,17 +37,32 @@ def test_a_flat_black_or_white_frame_is_blind_at_any_size(size, level, fault):
 
 
 @pytest.mark.parametrize('size', SIZES[1:])
-@pytest.mark.parametrize(('level', 'sigma'), [(4, 2), (12, 6), (40, 20)])
+@pytest.mark.parametrize(('level', 'sigma'), [(4, 2), (12, 6), (38, 3), (40, 20)])
 @pytest.mark.parametrize('channels', [1, 3])
 def test_the_dark_noise_of_a_covered_lens_is_blind(size, level, sigma, channels):
     covered = noisy(plain((level,) * 3, *size), sigma, channels)
     assert (blindness(covered), blindness(through_jpeg(covered))) == ('black', 'black')
 
 
-def test_hot_pixels_and_a_small_overlay_do_not_hide_a_covered_lens():
+def test_hot_pixels_a_lamp_and_burnt_in_text_do_not_hide_a_covered_lens():
     covered = plain((5, 5, 5), 640, 480)
-    covered[::97, ::89] = covered[4:16, 4:110:3] = 255
+    covered[::97, ::89] = covered[200:215, 300:315] = 255
+    covered[10:45, 10:400:2] = covered[440:470, 400:630:2] = 255
     assert blindness(covered) == 'black'
+
+
+def test_letterbox_bars_do_not_hide_a_burnt_out_frame():
+    frame = plain((0, 0, 0), 640, 480)
+    frame[60:420] = 255
+    assert blindness(frame) == 'burnt out'
+
+
+@pytest.mark.parametrize(('encoding', 'step', 'size'), [('yuyv', 128, 6144), ('nv12', 64, 4608)])
+def test_a_yuv_buffer_that_was_never_filled_is_blind_though_it_is_green(encoding, step, size):
+    layout = {'height': 48, 'width': 64, 'step': step, 'is_bigendian': 0}
+    message = SimpleNamespace(header=Header(), encoding=encoding, data=bytes(size), **layout)
+    with pytest.raises(BadFrameError, match='all zeros'):
+        Scene([message], detect_blind=True).pictures()
 
 
 @pytest.mark.parametrize(

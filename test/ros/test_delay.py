@@ -36,7 +36,7 @@ def test_another_host_whose_clock_is_set_back_is_not_late():
     assert by_dds([0, 0, 500, 500], is_same_host=False) == 0
 
 
-@pytest.mark.parametrize('lags', [[0, 0, 10], [0.1, 0.6, 1.1, *[10.1] * 30], [500, 0, 10]])
+@pytest.mark.parametrize('lags', [[0, 0, 10], [0.1, 0.6, 1.1, *[10.125] * 30], [500, 0, 10]])
 def test_stamps_that_have_agreed_with_robot_time_show_delay(lags):
     assert by_header(lags) == pytest.approx(10, abs=0.05)
 
@@ -48,13 +48,30 @@ def test_stamps_that_have_agreed_with_robot_time_show_delay(lags):
         [-600, -600, -590],
         [0, 1, 2, 3, 4],
         [0, 0, 3600, 3600],
+        [0, 0, 0, 3, 3, 3, 6],
+        [-0.8, -0.8, 0, 0],
         [0, 0, -3600, -3600, 0],
         [n * 0.0002 for n in range(50_000)],
     ],
-    ids=['a paused bag', 'ahead', 'constant', 'a new clock', 'ahead for a while', 'a bad crystal'],
+    ids=[
+        'a paused bag',
+        'ahead',
+        'constant',
+        'a new clock',
+        'a loop',
+        'corrected',
+        'ahead for a while',
+        'a bad crystal',
+    ],
 )
 def test_stamps_on_another_clock_show_none(lags):
     assert by_header(lags) == pytest.approx(0, abs=0.001)
+
+
+def test_a_late_frame_that_a_relay_repeats_stays_late():
+    delay = HeaderDelay()
+    delay.measure(NOW, NOW, 0)
+    assert all(delay.measure(NOW + 1, NOW + t, t) > 9.9 for t in (11, 11.1, 11.2))
 
 
 def test_robot_time_that_is_set_forward_makes_no_frame_late():
@@ -63,7 +80,7 @@ def test_robot_time_that_is_set_forward_makes_no_frame_late():
 
 def test_a_stall_of_the_node_counts_until_its_backlog_has_been_read():
     delay, measured = StallDelay(0.0), []
-    for time in (0.1, 0.2, *(9.2 + tenths / 10 for tenths in range(11))):
+    for time in (0.1, 0.2, *(9.2 + tenths / 10 for tenths in range(36))):
         delay.tick(time)
         measured.append(round(delay.measure(time + 0.05)))
-    assert measured == [0, 0, *[9] * 9, 0, 0]
+    assert measured == [0, 0, *[9] * 34, 0, 0]
