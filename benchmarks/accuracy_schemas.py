@@ -80,8 +80,8 @@ def score(vlm: axvlm_ros.Vlm, photos: list[Photo], show: Show) -> list[list[str]
         for phrasing, forms in PHRASINGS.items():
             for form in forms:
                 schema = _schema(form.fields, choices.get(photo.path, ['street', 'room']))
-                text = vlm.ask(photo.path, form.question, json_schema=schema).text
-                judged = list(_judge(photo, form.fields, json.loads(text)))
+                text, values = _ask(vlm, photo, form.question, schema)
+                judged = list(_judge(photo, form.fields, values))
                 for column, is_right in judged:
                     outcomes[phrasing, column].append(is_right)
                     outcomes['all', column].append(is_right)
@@ -107,14 +107,24 @@ def _schema(fields: list[Field], choices: list[str]) -> dict[str, Any]:
     }
 
 
-def _judge(photo: Photo, fields: list[Field], answer: Any) -> Iterator[tuple[str, bool]]:
+def _ask(vlm: axvlm_ros.Vlm, photo: Photo, question: str, schema: Any) -> tuple[str, Any]:
+    """The answer's text, and its values by field name. One that fails has none, and is wrong."""
+    try:
+        text = vlm.ask(photo.path, question, json_schema=schema).text
+    except axvlm_ros.VlmError as error:
+        return str(error), {}
+    value = json.loads(text)
+    return text, value if isinstance(value, dict) else {'': value}
+
+
+def _judge(photo: Photo, fields: list[Field], values: Any) -> Iterator[tuple[str, bool]]:
     """The column of each field that the labels settle, and whether its value is right."""
     for field in fields:
-        value, shown = answer[field.name] if field.name else answer, photo.shows(field.about)
+        value, shown = values.get(field.name), photo.shows(field.about)
         if field.kind == 'enum':
             if photo.large:
                 yield 'Enum', value == photo.large[0]
         elif shown is not None and field.kind == 'integer':
-            yield ('Somebody', value > 0) if shown else ('Nobody', value == 0)
+            yield ('Somebody', (value or 0) > 0) if shown else ('Nobody', value == 0)
         elif shown is not None:
             yield str(shown), value is shown
