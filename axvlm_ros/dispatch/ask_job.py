@@ -33,6 +33,8 @@ class AskJob(Job):
     # Set by `prepare`.
     _scene: Scene
     _history: Sequence[Turn]
+    # Set by `run`, in a conversation: what the model was really asked.
+    _wording: str
 
     def __init__(
         self, runtime: 'Runtime', queries: Sequence[Query], requester: Requester, background: bool
@@ -93,6 +95,8 @@ class AskJob(Job):
         return camera.scene(self._pinned_frames or camera.pick(self._first), self._first.roi)
 
     def run(self, vlm: Vlm) -> list[Answer]:
+        if self._first.conversation:
+            self._wording = vlm.wording(self._first.request(self._settings))
         wants_pieces = self._requester.wants_pieces or self._speaks_early
         return answer_all(
             vlm,
@@ -137,7 +141,7 @@ class AskJob(Job):
     def _publish_answer(self, query: Query, answer: Answer) -> None:
         listener = self._runtime.listener
         if answer.ok and self._conversation and query.conversation:
-            turn = Turn(query.request(self._settings).wording, answer.text)
+            turn = Turn(self._wording, answer.text)
             self._conversations.extend(query.conversation, self._conversation, turn)
         if answer.ok and query.is_free_text:
             if self._is_spoken:

@@ -23,10 +23,14 @@ class Family(ABC):
 
     @abstractmethod
     def prompt(self, request: Request) -> Prompt:
-        """The pictures, the history and `request.wording`, up to where the answer starts.
+        """The pictures, the history and `self.wording(request)`, up to where the answer starts.
 
         It is cheap: resizing and encoding are deferred to each `Source.encode`.
         """
+
+    def wording(self, request: Request) -> str:
+        """The text of the question. Override it where other words suit this model better."""
+        return request.wording
 
     def regions(self, request: Request, ids: Sequence[int]) -> tuple[Region, ...]:
         """Parse the answer to a `locate` into boxes, in the pixels of the request's picture."""

@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from axvlm_ros.engine.answer import Answer, Usage
+from axvlm_ros.engine.arrays import Floats
 from axvlm_ros.engine.cache_entry import next_entry, prompt_entries, with_continuations
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.choice_scorer import ChoiceScorer
 from axvlm_ros.engine.decoder import Decoder
+from axvlm_ros.engine.description import finished_description
 from axvlm_ros.engine.family import Family
+from axvlm_ros.engine.field_writer import FieldWriter, questions_of
+from axvlm_ros.engine.fields import separable_root
 from axvlm_ros.engine.grammar import Grammar, compile_schema
 from axvlm_ros.engine.prefix_cache import PrefixCache
 from axvlm_ros.engine.prompt import Prompt
@@ -42,8 +46,30 @@ class LocalVlm(Vlm):
         self._closed = False
 
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
+        root = separable_root(request.json_schema)
+        if not root or not request.pictures:
+            return (yield from self._complete(request, cancel, request.wants_description))
+        self._check_open()
+        compile_schema(request.json_schema, cancel)  # Refuses a schema that no value meets.
+        writer = FieldWriter(
+            request,
+            decide=lambda parts: self.decide(parts, cancel),
+            complete=lambda part: self._complete(part, cancel, is_short=not part.json_schema),
+            count_tokens=lambda text: len(self.family.tokenizer.encode(text)),
+        )
+        return (yield from writer.write(root, cancel))
+
+    def wording(self, request: Request) -> str:
+        if root := separable_root(request.json_schema):
+            return questions_of(root, request.question)
+        return self.family.wording(request)
+
+    def _complete(
+        self, request: Request, cancel: Cancel, is_short: bool
+    ) -> Generator[str, None, Answer]:
+        """Decode one answer. A short one ends with the sentence that makes it long enough."""
         prompt = self._prompt(request)
-        schema = compile_schema(request.json_schema) if request.json_schema else None
+        schema = compile_schema(request.json_schema, cancel) if request.json_schema else None
         usage = Usage(prompt_tokens=len(prompt.ids))
         entries = prompt_entries(prompt)
         logits = next(self._cache.prefill([entries], usage, cancel))
@@ -51,11 +77,12 @@ class LocalVlm(Vlm):
         sampler, detokenizer = Sampler(request.sampling), Detokenizer(self.family.tokenizer)
         banned = np.array(prompt.banned, dtype=np.intp)
         ids: list[int] = []
+        text = ''
         started = perf_counter()
         while True:
             logits[banned] = -np.inf
             if grammar:
-                grammar.mask_logits(logits)
+                self._constrain(logits, grammar)
             token = sampler.sample(logits)
             if token in self.family.stop_ids:
                 finish_reason = 'stop'
@@ -63,12 +90,16 @@ class LocalVlm(Vlm):
             ids.append(token)
             if grammar:
                 grammar.advance(token)
-            if piece := detokenizer.push(token):
+            detokenizer.push(token)
+            final = finished_description(detokenizer.text) if is_short else None
+            if piece := (final or detokenizer.text)[len(text) :]:
+                text += piece
                 usage.decode_time += perf_counter() - started
                 yield piece
                 self._check_open()
                 started = perf_counter()
-            if finish_reason := self._finish_reason(request, len(ids), len(entries), grammar):
+            is_whole = bool(final or (grammar and grammar.complete))
+            if finish_reason := self._finish_reason(request, len(ids), len(entries), is_whole):
                 break
             entries.append(next_entry(prompt, entries, token))
             logits = self._cache.decode_step(entries, usage, cancel)
@@ -76,7 +107,7 @@ class LocalVlm(Vlm):
         usage.generated_tokens = len(ids)
         return Answer(
             question=request.question,
-            text=detokenizer.text,
+            text=text,
             finish_reason=finish_reason,
             regions=self.family.regions(request, ids) if request.locate else (),
             usage=usage,
@@ -121,7 +152,11 @@ class LocalVlm(Vlm):
             )
         if len(request.audio) and not self.family.hears:
             raise BadRequestError(f'This {self.family.name} model takes no audio. Ask without it.')
+        request = self._with_history_as_asked(request)
         prompt = self.family.prompt(request)
+        if request.json_schema and len(prompt.ids) + request.max_tokens > self.decoder.capacity:
+            # The fields' meanings give way to the answer.
+            prompt = self.family.prompt(replace(request, json_schema='{}'))
         self._check_fit(len(prompt.ids))
         return prompt
 
@@ -142,10 +177,19 @@ class LocalVlm(Vlm):
             self._grammar_tokenizer = self.family.tokenizer.for_grammars(vocab_size, stop_id)
         return Grammar(self._grammar_tokenizer, schema)
 
-    def _finish_reason(
-        self, request: Request, generated: int, cached: int, grammar: Grammar | None
-    ) -> str:
-        if grammar and grammar.complete:
+    def _constrain(self, logits: Floats, grammar: Grammar) -> None:
+        """Mask what the grammar forbids. A whole value ends where the model wants to leave it.
+
+        Denied the full stop after "1", a model would go on with "0000...".
+        """
+        wanted, stop_id = logits.argmax(), self.family.stop_ids[0]
+        grammar.mask_logits(logits)
+        if np.isinf(logits[wanted]) and np.isfinite(logits[stop_id]):
+            logits.fill(-np.inf)
+            logits[stop_id] = 0
+
+    def _finish_reason(self, request: Request, generated: int, cached: int, is_whole: bool) -> str:
+        if is_whole:
             return 'stop'
         if generated >= request.max_tokens:
             return 'length'

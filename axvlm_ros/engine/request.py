@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from axvlm_ros.engine.arrays import Floats
+from axvlm_ros.engine.description import DEFAULT_QUESTION, DESCRIBE, is_default_question
+from axvlm_ros.engine.fields import Field, Kind, glossary
 from axvlm_ros.engine.schema import parse_schema
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.frames import Rgb
 
-DEFAULT_QUESTION = 'What is in front of me?'
 MAX_QUESTION_LENGTH = 8192
 MAX_CHOICES = 64
 MAX_CHOICE_LENGTH = 256
@@ -87,9 +88,17 @@ class Request:
         return YES_NO if self.yes_no else tuple(self.choices)
 
     @property
+    def wants_description(self) -> bool:
+        """Whether it is the default question, however typed, with an answer in free text."""
+        is_free_text = not (self.options or self.json_schema or self.locate)
+        return is_free_text and is_default_question(self.question)
+
+    @property
     def wording(self) -> str:
-        """The prompt text: the question, and an instruction on the format of the answer."""
+        """The prompt text for any model: the question, and the form that the answer takes."""
         question = self.question.strip()
+        if self.wants_description:
+            return DESCRIBE
         if self.yes_no:
             return f'{question} Answer yes or no.'
         if self.choices:
@@ -97,7 +106,10 @@ class Request:
             listed = ''.join(f'- {choice.strip()}\n' for choice in self.choices)
             return f'Options:\n{listed}{question} Answer with one of the options.'
         if self.json_schema:
-            return f'{question} Answer in JSON.'
+            fields = glossary(self.json_schema)
+            is_number = Field.root(self.json_schema).kind is Kind.NUMBER
+            form = 'Answer with a number.' if is_number else 'Answer in JSON.'
+            return f'Fields:\n{fields}{question} {form}' if fields else f'{question} {form}'
         return question
 
 

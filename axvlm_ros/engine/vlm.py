@@ -4,12 +4,13 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from axvlm_ros.engine.answer import Answer
 from axvlm_ros.engine.cancel import Cancel
-from axvlm_ros.engine.request import DEFAULT_QUESTION, Request, Sampling, check_picture_count
+from axvlm_ros.engine.description import DEFAULT_QUESTION, is_default_question
+from axvlm_ros.engine.request import Request, Sampling, Turn, check_picture_count
 from axvlm_ros.engine.schema import check_against_schema
 from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
 from axvlm_ros.frames import Picture, Rgb, as_rgb
@@ -74,6 +75,20 @@ class Vlm(ABC):
                     return answer
                 if on_piece:
                     on_piece(piece)
+
+    def wording(self, request: Request) -> str:
+        """What this model is really asked for `request`: the question of a follow-up's `Turn`."""
+        return request.wording
+
+    def _with_history_as_asked(self, request: Request) -> Request:
+        """A caller's turn may hold the default question as typed, which no model was asked."""
+        history = [
+            Turn(self.wording(Request(turn.question)), turn.answer)
+            if is_default_question(turn.question)
+            else turn
+            for turn in request.history
+        ]
+        return replace(request, history=history)
 
     def _pieces(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
         if request.options:

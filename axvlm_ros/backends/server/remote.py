@@ -16,6 +16,7 @@ from axvlm_ros.backends.server.logprob_scorer import decision_answer
 from axvlm_ros.backends.server.server_info import AXLLM, LLAMA_CPP, fetch_server_info
 from axvlm_ros.backends.server.transport import BrokenStreamError, Transport
 from axvlm_ros.engine import Answer, Cancel, Options, Request, Sampling, Vlm
+from axvlm_ros.engine.description import finished_description
 from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError
 
 logger = logging.getLogger(__name__)
@@ -49,8 +50,18 @@ class RemoteVlm(Vlm):
 
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
         completion = ChatCompletion()
+        body = self._body(request, completion, {})
         try:
-            yield from self._complete(self._body(request, completion, {}), completion, cancel)
+            with closing(self._complete(body, completion, cancel)) as pieces:
+                for piece in pieces:
+                    if request.wants_description and (
+                        final := finished_description(completion.text)
+                    ):
+                        if rest := final[len(completion.text) - len(piece) :]:
+                            yield rest
+                        completion.text, completion.finish_reason = final, 'stop'
+                        break
+                    yield piece
         except ApiError as error:
             raise error.to_public_error() from None
         return Answer(
@@ -108,6 +119,7 @@ class RemoteVlm(Vlm):
         started = perf_counter()
         urls |= {id(each): data_url(each) for each in request.pictures if id(each) not in urls}
         completion.usage.encode_time = perf_counter() - started
+        request = self._with_history_as_asked(request)
         body = chat_body(request, [urls[id(each)] for each in request.pictures], self._server)
         return body | {'cache_prompt': False} if self._skip_cache else body
 

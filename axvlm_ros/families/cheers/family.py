@@ -68,7 +68,7 @@ class Cheers(Family):
         for turn in request.history:
             parts += (turn.question, *self._next_turn('assistant'))
             parts += (turn.answer, *self._next_turn('user'))
-        return [*parts, request.wording, *self._next_turn('assistant')]
+        return [*parts, self.wording(request), *self._next_turn('assistant')]
 
     def _next_turn(self, role: str) -> list[str | int]:
         return [self._im_end, '\n', self._im_start, f'{role}\n']

@@ -70,18 +70,18 @@ class DeepseekVl2(Family):
 
     def regions(self, request: Request, ids: Sequence[int]) -> tuple[Region, ...]:
         height, width = request.pictures[0].shape[:2]
-        return tuple(parse_regions(self.tokenizer, ids, request.wording, width, height))
+        return tuple(parse_regions(self.tokenizer, ids, self.wording(request), width, height))
 
     def _question(self, request: Request) -> list[str | int]:
         if not request.locate:
-            return [request.wording]
+            return [self.wording(request)]
         if len(request.pictures) != 1:
             raise BadRequestError(
                 f'locate finds things in one picture, but the request has {len(request.pictures)}. '
                 'Send one.'
             )
         marker = self.tokenizer.marker
-        return [marker('<|ref|>'), request.wording, marker('<|/ref|>'), '.']
+        return [marker('<|ref|>'), self.wording(request), marker('<|/ref|>'), '.']
 
     def _insert(self, picture: Rgb, picture_count: int, start: int) -> Insert:
         grid = self._processor.grid(picture, picture_count)

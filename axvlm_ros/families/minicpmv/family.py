@@ -35,7 +35,7 @@ class MiniCpmV(Family):
         for turn in request.history:
             parts += [turn.question, end, '\n', start, 'assistant\n']
             parts += [turn.answer, end, '\n', start, 'user\n']
-        ids = self.tokenizer.join([*parts, request.wording, end, '\n', start, 'assistant\n'])
+        ids = self.tokenizer.join([*parts, self.wording(request), end, '\n', start, 'assistant\n'])
 
         placeholders = [index for index, token in enumerate(ids) if token == marker('<unk>')]
         inserts = []

@@ -84,7 +84,7 @@ class Mllama(Family):
         for turn in request.history:
             parts += [turn.question, end, *self._role_header('assistant'), turn.answer, end]
             parts += self._role_header('user')
-        return [*parts, request.wording, end, *self._role_header('assistant')]
+        return [*parts, self.wording(request), end, *self._role_header('assistant')]
 
     def _role_header(self, role: str) -> list[str | int]:
         return [self._header[0], role, self._header[1], '\n\n']

@@ -43,7 +43,7 @@ class SmolVlm(Family):
         end = self._end_of_utterance
         for turn in request.history:
             parts += (turn.question, end, f'\nAssistant: {turn.answer}', end, '\nUser: ')
-        ids = self.tokenizer.join([*parts, _wording(request), end, '\nAssistant:'])
+        ids = self.tokenizer.join([*parts, self.wording(request), end, '\nAssistant:'])
         placeholders = (index for index, token in enumerate(ids) if token == self._image_token)
         inserts = [
             Insert(
@@ -53,6 +53,13 @@ class SmolVlm(Family):
             for picture, block in zip(request.pictures, blocks, strict=True)
         ]
         return Prompt(ids, inserts)
+
+    def wording(self, request: Request) -> str:
+        if request.wants_description:
+            return 'Describe the image in one sentence, naming the main objects.'
+        if request.yes_no:  # Told to "Answer yes or no", the 500M model leans heavily to yes.
+            return f'{request.question.strip()}\nGive a very brief answer.'
+        return request.wording
 
     def _picture_parts(self, picture: Rgb) -> Iterator[str | int]:
         placeholders = [self._image_token] * self._image_seq_len
@@ -69,9 +76,3 @@ class SmolVlm(Family):
     def _encode(self, picture: Rgb, cancel: Cancel) -> Floats:
         embeddings = self._encoder(self._processor.split(picture), cancel)
         return embeddings.reshape(-1, embeddings.shape[-1])
-
-
-def _wording(request: Request) -> str:
-    if request.yes_no:  # Told to "Answer yes or no", the 500M model leans heavily to yes.
-        return f'{request.question.strip()}\nGive a very brief answer.'
-    return request.wording

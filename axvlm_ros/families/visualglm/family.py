@@ -52,10 +52,10 @@ class VisualGlm(Family):
                 'Send one, or use a model that takes more: see docs/models.md.'
             )
         schema = parse_schema(request.json_schema) if request.json_schema else ''
-        chinese = _HAN.search(f'{request.wording}{schema}')
+        chinese = _HAN.search(f'{self.wording(request)}{schema}')
         user, assistant = _CHINESE_ROLES if chinese else _ENGLISH_ROLES
         history = (f'{user}{t.question}\n{assistant}{t.answer}\n' for t in request.history)
-        text = f'{"".join(history)}{user}{request.wording}\n{assistant}'
+        text = f'{"".join(history)}{user}{self.wording(request)}\n{assistant}'
         ids, inserts = [], []
         for picture in request.pictures:
             ids, text = self.tokenizer.encode('<img>') + self._placeholders, f'</img>{text}'

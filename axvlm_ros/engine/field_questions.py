@@ -1,0 +1,184 @@
+"""What to ask the model about each field of a schema."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from axvlm_ros.engine import phrases
+from axvlm_ros.engine.description import DEFAULT_QUESTION, is_default_question
+from axvlm_ros.engine.fields import MAX_MEANING_LENGTH, Field, Kind, printable
+from axvlm_ros.engine.phrases import YesNo
+
+# fmt: off
+# A name or a description of only these words says nothing of what is wanted.
+_VAGUE = frozenset((
+    'a', 'an', 'the', 'to', 'of', 'or', 'is', 'it', 'if', 'so', 'in', 'your', 'final', 'question',
+    'answer', 'response', 'reply', 'result', 'results', 'output', 'value', 'data', 'decision',
+    'verdict', 'choice', 'option', 'label', 'name', 'class', 'category', 'type', 'flag', 'yes',
+    'no', 'true', 'false', 'bool', 'boolean', 'integer', 'int', 'count', 'number', 'num', 'n',
+    'total', 'quantity', 'amount', 'how', 'many', 'present', 'visible', 'found', 'detected',
+    'exists', 'seen', 'view',
+))
+# With the vague ones, the words of "Describe the scene" and the like, which add no meaning.
+_GENERAL = _VAGUE | frozenset((
+    'describe', 'description', 'summary', 'caption', 'short', 'brief', 'scene', 'image', 'picture',
+    'photo', 'frame', 'this', 'what', 's', 'do', 'can', 'you', 'see', 'front', 'me', 'look', 'at',
+    'analyze', 'analyse', 'fill', 'out', 'report', 'form', 'fields', 'schema', 'json', 'as', 'on',
+    'please', 'and',
+))
+_ITEM_NAMES = ('object', 'item', 'thing', 'object name', 'kind')
+# Nouns that a picture neither has nor lacks, so that "Is there a ...?" tells nothing.
+_ABSTRACT = frozenset((
+    'object', 'thing', 'item', 'element', 'entity', 'content', 'detection', 'result', 'answer',
+    'detail', 'description', 'summary', 'caption', 'reason', 'explanation', 'note', 'comment',
+    'tag', 'keyword', 'label', 'name', 'type', 'kind', 'category', 'class', 'color', 'colour',
+    'action', 'activity', 'attribute', 'feature', 'scene', 'location', 'confidence', 'score',
+))
+# fmt: on
+_ABOUT_ALL = {Kind.TEXT: DEFAULT_QUESTION, Kind.LIST: 'What are the objects in the image?'}
+_REFERS_BACK = re.compile(r'\b(it|them|one|target|goal|object|item|thing|match)\b')
+
+
+@dataclass(frozen=True, eq=False)
+class FieldQuestion:
+    """A field, with what the request and the fields around it add to its meaning."""
+
+    field: Field
+    question: str
+    """The request's."""
+    subject: str = ''
+    """What the enclosing object is about: 'door' for the fields of {"door": {...}}."""
+    is_alone: bool = True
+    """Whether the answer has no other value."""
+
+    @cached_property
+    def children(self) -> list['FieldQuestion']:
+        field = self.field
+        subject = self.subject if _is_vague(self._name) else self._name
+        is_alone = self.is_alone and len(field.children) == 1
+        return [FieldQuestion(child, self.question, subject, is_alone) for child in field.children]
+
+    def item(self, subject: str) -> 'FieldQuestion':
+        """For the item of this list that is about `subject`."""
+        return FieldQuestion(self.field.item, DEFAULT_QUESTION, subject, is_alone=False)
+
+    @cached_property
+    def presence(self) -> YesNo | None:
+        """The question whose "no" makes the value 0, empty or null; None if there is none."""
+        if self.counted:
+            things = self.counted
+        elif self.field.kind is Kind.LIST and self.field.item.kind is not Kind.ENUM:
+            things = phrases.noun_phrase(self._meaning)
+        elif self.field.nullable and self.field.kind not in (Kind.BOOLEAN, Kind.ENUM):
+            things = phrases.noun_phrase(self._name if self.field.children else self._meaning)
+        else:
+            return None
+        is_abstract = phrases.singular(phrases.head(things)).lower() in _ABSTRACT
+        if not self.counted and (is_abstract or _is_vague(things) or phrases.is_question(things)):
+            return None
+        return None if _is_general(self._meaning) else self._placed(phrases.presence(things))
+
+    @cached_property
+    def counted(self) -> str:
+        """The things that the field counts; '' if it is no count."""
+        field = self.field
+        is_integers = field.kind is Kind.ENUM and all(type(v) is int for v in field.values)
+        if field.kind is not Kind.NUMBER and not is_integers:
+            return ''
+        if self.subject and _is_vague(self._own):
+            return phrases.counted(f'{self.subject} {self._name}') or phrases.counted(self.subject)
+        things = phrases.counted(self._meaning)
+        if not things and not phrases.is_question(self._meaning):
+            things = phrases.counted(self._name)
+        return '' if _is_vague(things) else things
+
+    @property
+    def yes_no(self) -> YesNo:
+        return self._placed(phrases.yes_no(self._meaning))
+
+    @property
+    def open(self) -> str:
+        """The question whose answer is the value itself."""
+        meaning = self._meaning
+        if self.counted and not meaning.lower().startswith('how many'):
+            meaning = f'How many {self.counted} are there?'
+        if not _is_general(meaning):
+            return self._in_context(phrases.open_question(meaning))
+        if self.subject and not self._is_the_question:
+            return f'Describe the {self.subject}.'
+        if not _is_general(self.question):
+            return self.question
+        return _ABOUT_ALL.get(self.field.kind, 'What is in the image?')
+
+    @property
+    def names_its_subject(self) -> bool:
+        """Whether it is the `name` or `label` of what the enclosing object is about."""
+        return bool(self.subject) and (_is_vague(self._name) or self._name in _ITEM_NAMES)
+
+    @cached_property
+    def _name(self) -> str:
+        return phrases.name_words(printable(self.field.name[:MAX_MEANING_LENGTH]))
+
+    @cached_property
+    def _own(self) -> str:
+        """What the schema says: the description, else the title, else the name."""
+        field = self.field
+        title = phrases.name_words(field.title) if field.name else ''
+        texts = phrases.main_clause(field.description)[0], title, self._name
+        return next((text for text in texts if not _is_vague(text)), '')
+
+    @cached_property
+    def _is_the_question(self) -> bool:
+        """Whether the request's question is what the field means."""
+        if not self._own:
+            return not self.subject
+        asks = re.match(r'(?i)(is|are|do|does|can|how|what|which|count)\b', self.question.strip())
+        if not self.is_alone or not asks or _is_general(self.question):
+            return False
+        named = set(_words(self._own)) - _VAGUE <= set(_words(self.question))
+        return named or (not self.field.name and not phrases.is_question(self._own))
+
+    @cached_property
+    def _meaning(self) -> str:
+        if self._is_the_question:
+            return phrases.main_clause(self.question)[0] or self.question
+        return self._own or self.subject
+
+    def _placed(self, asked: YesNo) -> YesNo:
+        """A plain "Is there a cup?" needs no context, and is answered best without."""
+        if asked.thing and not _REFERS_BACK.search(asked.thing):
+            return asked._replace(question=self._in_context(asked.question, only_remarks=True))
+        return asked._replace(question=self._in_context(asked.question))
+
+    def _in_context(self, question: str, only_remarks: bool = False) -> str:
+        source = self.question if self._is_the_question else self.field.description
+        lines = [phrases.main_clause(source)[1], question]
+        if not only_remarks:
+            if self.subject and self._own:
+                lines.insert(0, f'Look at the {self.subject}.')
+            if not self._is_the_question and not _is_general(self.question):
+                lines.insert(0, self.question.strip())
+        return '\n'.join(filter(None, lines))
+
+
+def label(value: Any) -> str:
+    """An enum's value as a choice."""
+    if not isinstance(value, str):
+        text = json.dumps(value)
+        return {'null': 'none', 'true': 'yes', 'false': 'no'}.get(text, text)
+    text = printable(value).replace('_', ' ').strip()
+    return text.lower() if text.isupper() else text
+
+
+def _is_vague(text: str) -> bool:
+    return set(_words(text)) <= _VAGUE
+
+
+def _is_general(text: str) -> bool:
+    return is_default_question(text) or set(_words(text)) <= _GENERAL
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r'\w+', text.lower())

@@ -1,0 +1,231 @@
+"""English rules that turn what a field means into a plain question about a picture.
+
+A small model is reliable on "Is there a person?", and much less so on "Are there any people in
+front of me?" or "At least one person is present". So every way to say that a thing is there
+comes to the first. Text that no rule knows is asked as it stands.
+"""
+
+import re
+from typing import NamedTuple
+
+
+class YesNo(NamedTuple):
+    question: str
+    negated: bool = False
+    """Whether "no" means true. Small models overlook a negation, so none is put to them."""
+    thing: str = ''
+    """What it looks for, if it asks only whether something is there."""
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_AUXILIARY = r'(?:is|are|was|were|can|could|does|do|did|will|would|should)'
+_PICTURE = r'(?:the|this) (?:current |camera )?(?:image|picture|photo|scene|frame|view|camera)'
+_PLACE = _pattern(
+    rf' (?:anywhere )?(?:(?:in|on|within|to|by) {_PICTURE}|in (?:view|sight|frame|image|scene|it$)'
+    r'|in front of (?:me|us|you|the robot|the camera))(?![\w\'])|\bcurrently | of any kind'
+)
+_THERE_IS = _pattern(
+    r"^(?:(?:is|are) there|there(?: is| are|'s)|(?:can|do) you see|(?:you|I) (?:can )?see"
+    rf'|(?:does )?{_PICTURE} (?:contain|show|include|depict|feature|see|ha(?=s|ve))(?:s|ve)?'
+    r'|(?:indicates )?(?:the )?(?:presence|existence) of'
+    r'|has|contains|sees|find|detect(?:ed)?|look for|check for) '
+)
+_IS_SEEN = _pattern(
+    r'(?: that| which| who)?(?: is| are| can be| be)?(?: clearly)?'
+    r' (?:visible|present|presence|detected|seen|shown|found|appears?|exists?|there|here'
+    r'|(?:(?:can|do) you|you can|you) see)(?: or not)?(?=$| \()'
+)
+_CONDITION = _pattern(
+    r'^(?:.*?\bwhether(?: or not)?|.*?\b(true|yes|false|no),?(?: only)? (?:iff?|when|means)'
+    r'|(?:\w+ ){0,2}if) '
+)
+# Only of the whole statement: "a person who is not wearing a helmet" is a thing to look for.
+_NEGATION = _pattern(
+    r"^(?:no(?! \w+ signs?\b)|not|absence of) |(?: is| are)?(?: absent| not|n't)$"
+    r"|^((?:the \w+(?: \w+)??|it|this) (?:is|are)|is)(?: not|n't)\b"
+)
+_ANYONE = _pattern(r'\b(?:any|some) ?(?:one|body)\b')
+_DETERMINER = _pattern(r'^(?:(?:an?|any|some|all|the|at least one|one or more|visible) )+')
+_QUANTITY = _pattern(r'(?:\d|(?:two|three|four|five|more|at|exactly|multiple|several|many)\b)')
+_STATE = _pattern(
+    r'\w{3,}(?<!e)ed|(?:in|out)(?:door|side)s?|open|shut|safe|clear|empty|full|free|dark|bright|wet'
+    r'|dry|clean|dirty|on|off|ok|broken|busy|day(?:time)?|night(?:time)?|sunny|blurry|dangerous'
+    r'|(?:rain|snow|mov|stand|sitt|ly|walk|runn|smil)ing'
+)
+_COUNT = _pattern(
+    r'^.*?\bhow many (.+)|^(?:\w+ ){0,3}?(?:number|count|quantity|num|no\.?|#) of (.+)'
+    r'|^(?:please )?(?:count|num|n|nb) (.+)|^(.+?) (?:count|cnt|qty)\b'
+)
+_AFTER_HEAD = _pattern(
+    r' (?:in|on|at|of|to|with|without|near|by|from|for|per|that|who|which|and|or|is|are|\w{3,}ing'
+    r'|the|away|ahead|\w{3,}ed)\b| ?[(,]'
+)
+_UNIT = _pattern(
+    r'(?:centi|milli|kilo)?(?:met(?:er|re)|gram|lit(?:er|re)|second)s|feet|inches|miles|degrees'
+    r'|radians|pixels|minutes|hours|days|years|percent|dollars|euros|volts|pounds|points|ms|[mf]ps'
+)
+_ASKS = _pattern(
+    rf'(?:{_AUXILIARY}|what|which|who|where|when|why|how|describe|list|name|read|give|say|tell'
+    r'|count|estimate|identify|classify|choose|pick|select|explain|summari[sz]e) (?!of )'
+)
+_FORMAT = _pattern(r'\b(?:true|false|null|0|zero|json|answer|otherwise)\b')
+_FORMAT_REMARK = _pattern(
+    r' ?\([^()]*\b(?:true|false|null|0|yes)\b[^()]*\)|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
+    r'|(?<=\w)(?:,| or| and) (?:or |and |else |otherwise )*(?:false|null|none|0|zero)\b[^.;?]*'
+)
+_SAYS_WHAT = _pattern(r'\?$|\b(?:true (?:if|when)|whether|how many|number of)\b')
+_UNCOUNTABLE = _pattern(
+    r'(?:any|some)thing|smoke|water|liquid|food|text|snow|ice|grass|trash|debris|furniture|traffic'
+)
+_SINGULARS = {
+    'people': 'person', 'men': 'man', 'women': 'woman', 'children': 'child', 'mice': 'mouse',
+    'knives': 'knife', 'shelves': 'shelf', 'buses': 'bus', 'feet': 'foot', 'cookies': 'cookie',
+}  # fmt: skip
+
+
+def name_words(name: str) -> str:
+    """'hasRedCup', 'has_red_cup' and 'Has Red Cup' are all 'has red cup'."""
+    spaced = re.sub(r'(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_.-]', ' ', name)
+    return ' '.join(spaced.lower().split())
+
+
+def main_clause(text: str) -> tuple[str, str]:
+    """The part of a description that says what is wanted, and its other sentences.
+
+    Remarks on the format ("else false", "0 if none") are dropped.
+    """
+    text = _FORMAT_REMARK.sub('', ' '.join(text.split()))
+    first, *others = re.split(r'(?<=[.?!])(?<!\b\w\.) |; ?', text.strip())
+    sentences = [first, *others]
+    main = next(filter(_SAYS_WHAT.search, sentences), first)
+    return main, ' '.join(s for s in sentences if s is not main and not _FORMAT.search(s))
+
+
+def is_question(text: str) -> bool:
+    """Whether it can be put to a model as it is: a question or a command."""
+    return text.endswith(('?', '？')) or bool(_ASKS.match(text))
+
+
+def yes_no(meaning: str) -> YesNo:
+    """From a question, a statement, a noun phrase, or the words of a name."""
+    text, negated = _ANYONE.sub('a person', _bare(meaning)), False
+    if condition := _CONDITION.match(text):
+        text = text[condition.end() :].removesuffix(' or not')
+        negated = (condition[1] or '').lower() in ('false', 'no')
+    text = re.sub(r'(?i)\b(?:nobody|no one)\b', 'no person', text)
+    placeless = _PLACE.sub('', text)
+    rest = _IS_SEEN.sub('', _THERE_IS.sub('', placeless))
+    says_there_is = rest != placeless or (placeless != text and bool(_DETERMINER.search(rest)))
+    if says_there_is or re.match(r'(?i)(?:is|are) (?:an?|any) \w+$', rest):
+        rest = re.sub(r'(?i)^(?:is|are|can) | (?:is|are)$', '', rest)
+    elif not condition and (meaning.endswith(('?', '？')) or not re.search('[a-zA-Z]', meaning)):
+        return YesNo(_sentence(_ANYONE.sub('a person', meaning)))
+    rest, negations = _NEGATION.subn(r'\1', rest, count=1)
+    negated ^= bool(negations)
+    rest = re.sub(r'(?i) (?:is|are)$', '', rest)
+    if name := re.fullmatch(r'is (?!(?:an?|the|it|this)\b)((\w+)( .+)?)', rest):  # is_door_open
+        subject = 'the' if name[3] and not name[2].endswith('ing') else 'it'
+        return YesNo(f'Is {subject} {name[1]}?', negated)
+    if verb := re.search(rf'(?i)(?<!who )(?<!that )(?<!which )\b{_AUXILIARY} ', rest):
+        return YesNo(
+            _sentence(f'{verb[0]}{uncapitalised(rest[: verb.start()])}{rest[verb.end() :]}?'),
+            negated,
+        )
+    subject, _, last = _DETERMINER.sub('', rest).rpartition(' ')
+    if not says_there_is and _STATE.fullmatch(last) and not _AFTER_HEAD.search(subject):
+        return YesNo(
+            f'Is {f"the {uncapitalised(subject)}" if subject else "it"} {last.lower()}?', negated
+        )
+    if not says_there_is and (condition or re.match(r'(?i)(?:the|it|this) ', rest)):
+        return YesNo(f'Is it true that {uncapitalised(rest)}?', negated)
+    return presence(rest)._replace(negated=negated)
+
+
+def presence(things: str) -> YesNo:
+    """'people with hats' gives 'Is there a person with hats?'."""
+    things = uncapitalised(_DETERMINER.sub('', things))
+    if _QUANTITY.match(things):
+        verb = 'Are' if any(map(is_plural, things.split())) else 'Is'
+        return YesNo(f'{verb} there {things}?', thing=things)
+    noun = head(things)
+    thing = things.replace(noun, singular(noun), 1)
+    article = '' if _UNCOUNTABLE.fullmatch(noun) else 'an ' if thing[:1] in 'aeiou' else 'a '
+    return YesNo(f'Is there {article}{thing}?', thing=thing)
+
+
+def counted(meaning: str) -> str:
+    """The things that an integer counts; '' if it is no count, as a floor number is not."""
+    text = re.sub(r'(?i)\bhead ?count\b', 'people count', _PLACE.sub('', _bare(meaning)))
+    if count := _COUNT.match(text):
+        things = re.sub(r'(?i)^(?:the )?(?:number )?of ', '', next(filter(None, count.groups())))
+        is_count = is_plural(things) or not things.lower().startswith('the ')  # Of the bus.
+    else:  # A plural alone: "people", "red cups on the table".
+        things = re.sub(
+            r'(?i)^(?:total|number) | (?:total|num|number)$', '', _IS_SEEN.sub('', text)
+        )
+        is_count = (
+            is_plural(things)
+            and not is_question(text)
+            and len(_up_to_head(things).split()) <= 2
+            and head(things).lower() not in ('digits', 'numbers')
+        )
+    things = noun_phrase(re.sub(r'(?i) (?:does|did|do(?! you see)) .*', '', things))
+    return things if is_count and not _UNIT.fullmatch(head(things)) else ''
+
+
+def noun_phrase(meaning: str) -> str:
+    """What a phrase names: 'A list of the cups that are visible' gives 'cups'."""
+    text = _IS_SEEN.sub('', _PLACE.sub('', _bare(meaning)))
+    text = re.sub(r'(?i)^(?:(?:an? |the )?(?:list|array|names) of|list|name|what|which) ', '', text)
+    text = re.sub(r'(?i)(?: that| who| which| there)?(?:^| )(?:is|are)(?: there)?\b', '', text)
+    return uncapitalised(_DETERMINER.sub('', text.strip()))
+
+
+def open_question(meaning: str) -> str:
+    """A question whose answer is a word, a number or a list."""
+    if is_question(meaning) or not re.search('[a-zA-Z]', meaning):
+        return _sentence(meaning)
+    if _CONDITION.match(meaning):
+        return yes_no(meaning).question
+    text = re.sub(
+        r'(?i)^(?:an? |the )?(?:(?:list|array) of (?:all )?(?:the )?)?', '', _bare(meaning)
+    )
+    article = '' if re.match(r'(?i)(?:its|their|his|her) ', text) else 'the '
+    return f'What {"are" if is_plural(text) else "is"} {article}{uncapitalised(text)}?'
+
+
+def head(phrase: str) -> str:
+    """The noun that a noun phrase is about: 'cups' in 'red cups on the table'."""
+    return _up_to_head(phrase).rpartition(' ')[2]
+
+
+def is_plural(phrase: str) -> bool:
+    return singular(head(phrase)) != head(phrase)
+
+
+def singular(noun: str) -> str:
+    if noun.lower() in _SINGULARS:
+        return _SINGULARS[noun.lower()]
+    noun = re.sub(r'(?<=\w\w)ies$', 'y', noun)
+    return re.sub(r'(?:(?<=ch|sh|ss)|(?<=x))es$|(?<=\w\w)(?<![sui])s$', '', noun)
+
+
+def _up_to_head(phrase: str) -> str:
+    return _AFTER_HEAD.split(_DETERMINER.sub('', phrase), maxsplit=1)[0]
+
+
+def _bare(text: str) -> str:
+    return text.strip().rstrip('.?!: ')
+
+
+def uncapitalised(text: str) -> str:
+    """Without the capital of a sentence's start; 'TV' keeps its own."""
+    return text if text[1:2].isupper() else text[:1].lower() + text[1:]
+
+
+def _sentence(text: str) -> str:
+    text = text[:1].upper() + text[1:]
+    return f'{text}?' if text[-1:].isalnum() else text
