@@ -5,10 +5,14 @@ person behind it.
 """
 
 import re
+from collections.abc import Callable
 
 DEFAULT_QUESTION = 'What is in front of me?'
 DESCRIBE = 'Describe the image in one or two short sentences, naming the people and main objects.'
 """The wording for a model that has none of its own."""
+
+Finisher = Callable[[str], str | None]
+"""From the text so far to the final text, or to None while it must go on."""
 
 ENOUGH_WORDS = 25
 TOO_MANY_WORDS = 50

@@ -1,13 +1,12 @@
 """What to ask the model about each field of a schema."""
 
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from axvlm_ros.engine import phrases
 from axvlm_ros.engine.description import DEFAULT_QUESTION, is_default_question
+from axvlm_ros.engine.field_values import absent_values
 from axvlm_ros.engine.fields import MAX_MEANING_LENGTH, Field, Kind, printable
 from axvlm_ros.engine.phrases import YesNo
 
@@ -28,6 +27,7 @@ _GENERAL = _VAGUE | frozenset((
     'analyze', 'analyse', 'fill', 'out', 'report', 'form', 'fields', 'schema', 'json', 'as', 'on',
     'please', 'and',
 ))
+_REASONS = ('reason', 'reasoning', 'explanation', 'justification', 'rationale', 'why')
 _ITEM_NAMES = ('object', 'item', 'thing', 'object name', 'kind')
 # Nouns that a picture neither has nor lacks, so that "Is there a ...?" tells nothing.
 _ABSTRACT = frozenset((
@@ -35,9 +35,12 @@ _ABSTRACT = frozenset((
     'detail', 'description', 'summary', 'caption', 'reason', 'explanation', 'note', 'comment',
     'tag', 'keyword', 'label', 'name', 'type', 'kind', 'category', 'class', 'color', 'colour',
     'action', 'activity', 'attribute', 'feature', 'scene', 'location', 'confidence', 'score',
+    'state', 'status', 'size', 'shape', 'position', 'weather', 'lighting', 'setting', 'level',
 ))
 # fmt: on
 _ABOUT_ALL = {Kind.TEXT: DEFAULT_QUESTION, Kind.LIST: 'What are the objects in the image?'}
+_ASKS_YES_NO = re.compile(r'\s*(is|are|do|does|can|has)\b', re.IGNORECASE)
+_ASKS_OPENLY = re.compile(r'\s*(how|what|which|where|count)\b', re.IGNORECASE)
 _REFERS_BACK = re.compile(r'\b(it|them|one|target|goal|object|item|thing|match)\b')
 
 
@@ -56,29 +59,32 @@ class FieldQuestion:
     @cached_property
     def children(self) -> list['FieldQuestion']:
         field = self.field
-        subject = self.subject if _is_vague(self._name) else self._name
+        subject = self.subject if _is_general(_owner(self._name)) else self._name
         is_alone = self.is_alone and len(field.children) == 1
-        return [FieldQuestion(child, self.question, subject, is_alone) for child in field.children]
+        return [FieldQuestion(c, self.question, subject, is_alone) for c in field.written_children]
 
     def item(self, subject: str) -> 'FieldQuestion':
         """For the item of this list that is about `subject`."""
         return FieldQuestion(self.field.item, DEFAULT_QUESTION, subject, is_alone=False)
 
+    @property
+    def first_check(self) -> YesNo | None:
+        return self.yes_no if self.field.kind is Kind.BOOLEAN else self.presence
+
     @cached_property
     def presence(self) -> YesNo | None:
         """The question whose "no" makes the value 0, empty or null; None if there is none."""
+        field = self.field
         if self.counted:
-            things = self.counted
-        elif self.field.kind is Kind.LIST and self.field.item.kind is not Kind.ENUM:
-            things = phrases.noun_phrase(self._meaning)
-        elif self.field.nullable and self.field.kind not in (Kind.BOOLEAN, Kind.ENUM):
-            things = phrases.noun_phrase(self._name if self.field.children else self._meaning)
-        else:
+            return self._placed(phrases.presence(self.counted))
+        is_checklist = field.kind is Kind.LIST and field.item.kind is Kind.ENUM
+        if is_checklist or not absent_values(field, is_count=False):
             return None
-        is_abstract = phrases.singular(phrases.head(things)).lower() in _ABSTRACT
-        if not self.counted and (is_abstract or _is_vague(things) or phrases.is_question(things)):
+        meaning = self._name if field.kind is Kind.OBJECT else self._meaning
+        things = _owner(phrases.noun_phrase(meaning))
+        if _is_general(meaning) or _is_vague(things) or phrases.is_question(things):
             return None
-        return None if _is_general(self._meaning) else self._placed(phrases.presence(things))
+        return self._placed(phrases.presence(things))
 
     @cached_property
     def counted(self) -> str:
@@ -90,11 +96,13 @@ class FieldQuestion:
         if self.subject and _is_vague(self._own):
             return phrases.counted(f'{self.subject} {self._name}') or phrases.counted(self.subject)
         things = phrases.counted(self._meaning)
-        if not things and not phrases.is_question(self._meaning):
+        if not things and self._name == 'count' and _ASKS_YES_NO.match(self._meaning):
+            things = phrases.yes_no(self._meaning).thing
+        elif not things and not phrases.is_question(self._meaning):
             things = phrases.counted(self._name)
         return '' if _is_vague(things) else things
 
-    @property
+    @cached_property
     def yes_no(self) -> YesNo:
         return self._placed(phrases.yes_no(self._meaning))
 
@@ -111,6 +119,19 @@ class FieldQuestion:
         if not _is_general(self.question):
             return self.question
         return _ABOUT_ALL.get(self.field.kind, 'What is in the image?')
+
+    @property
+    def brief(self) -> str:
+        """The question for a string or a list."""
+        question = self.open
+        return (
+            question if is_default_question(question) else f'{question}\nGive a very brief answer.'
+        )
+
+    @property
+    def is_reason(self) -> bool:
+        """Whether it explains the field before it."""
+        return self._name in _REASONS
 
     @property
     def names_its_subject(self) -> bool:
@@ -134,7 +155,8 @@ class FieldQuestion:
         """Whether the request's question is what the field means."""
         if not self._own:
             return not self.subject
-        asks = re.match(r'(?i)(is|are|do|does|can|how|what|which|count)\b', self.question.strip())
+        is_boolean = self.field.kind is Kind.BOOLEAN
+        asks = (_ASKS_YES_NO if is_boolean else _ASKS_OPENLY).match(self.question)
         if not self.is_alone or not asks or _is_general(self.question):
             return False
         named = set(_words(self._own)) - _VAGUE <= set(_words(self.question))
@@ -163,13 +185,15 @@ class FieldQuestion:
         return '\n'.join(filter(None, lines))
 
 
-def label(value: Any) -> str:
-    """An enum's value as a choice."""
-    if not isinstance(value, str):
-        text = json.dumps(value)
-        return {'null': 'none', 'true': 'yes', 'false': 'no'}.get(text, text)
-    text = printable(value).replace('_', ' ').strip()
-    return text.lower() if text.isupper() else text
+def _owner(things: str) -> str:
+    """What must be there for `things` to be: 'car' for 'car colour' and for 'colour of the car'."""
+    noun = phrases.head(things)
+    if phrases.singular(noun).lower() not in _ABSTRACT:
+        return things
+    before, _, after = things.partition(noun)
+    if after.startswith(' of '):
+        return _owner(after.removeprefix(' of '))
+    return _owner(re.sub(r'\b(main|primary|dominant|overall|detected)\b', '', before).strip())
 
 
 def _is_vague(text: str) -> bool:

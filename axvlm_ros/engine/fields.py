@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from axvlm_ros.engine.schema import parse_schema
 
@@ -17,9 +18,7 @@ MAX_FIELDS = 128
 MAX_MEANING_LENGTH = 300
 MAX_GLOSSARY_LENGTH = 2000
 
-_DEFINITIONS = ('$defs', 'definitions')
 _UNIONS = ('allOf', 'anyOf', 'oneOf')
-_REFERENCE = re.compile(r'#/(\$defs|definitions)/([^/~%]+)')
 # Every keyword that constrains a value, in any draft. The rest are annotations.
 _CONSTRAINTS = frozenset((
     '$dynamicRef', '$recursiveRef', '$ref', 'additionalItems', 'additionalProperties', 'allOf',
@@ -47,11 +46,11 @@ class Kind(Enum):
 _BOUNDS = {'minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'}
 _KINDS: dict[str, tuple[Kind, set[str]]] = {
     'boolean': (Kind.BOOLEAN, set()),
-    'integer': (Kind.NUMBER, _BOUNDS),
-    'number': (Kind.NUMBER, _BOUNDS),
+    'integer': (Kind.NUMBER, _BOUNDS | {'multipleOf', 'format'}),
+    'number': (Kind.NUMBER, _BOUNDS | {'multipleOf', 'format'}),
     'string': (Kind.TEXT, {'minLength', 'maxLength'}),
     'array': (Kind.LIST, {'items', 'minItems', 'maxItems'}),
-    'object': (Kind.OBJECT, {'properties', 'required', 'additionalProperties'}),
+    'object': (Kind.OBJECT, {'properties', 'required', 'additionalProperties', 'minProperties'}),
 }
 
 
@@ -59,6 +58,8 @@ _KINDS: dict[str, tuple[Kind, set[str]]] = {
 class Field:
     schema: Schema
     """With references and one-way wrappers resolved, and without its null branch."""
+    document: Schema
+    """The whole schema, which references point into."""
     name: str = ''
     """Its key; empty for the root and for the items of a list."""
     parent: 'Field | None' = None
@@ -68,7 +69,8 @@ class Field:
 
     @classmethod
     def root(cls, json_schema: str) -> 'Field':
-        return _resolved(parse_schema(json_schema), '', None)
+        document = parse_schema(json_schema)
+        return _resolved(document, '', None, document)
 
     @cached_property
     def kind(self) -> Kind:
@@ -76,7 +78,8 @@ class Field:
         constraints = _constraints(schema) - {'type'}
         if constraints in ({'enum'}, {'const'}, {'const', 'enum'}):
             return Kind.ENUM if self.values else Kind.OTHER
-        kind, honoured = _KINDS.get(str(schema.get('type')), (Kind.OTHER, set()))
+        written_type = schema.get('type', 'object' if 'properties' in schema else '')
+        kind, honoured = _KINDS.get(str(written_type), (Kind.OTHER, set()))
         if (
             not constraints <= honoured
             or any(isinstance(schema.get(bound), bool) for bound in _BOUNDS)  # Draft 4.
@@ -100,15 +103,29 @@ class Field:
     @cached_property
     def children(self) -> list['Field']:
         properties = self.schema.get('properties', {})
-        return [_resolved(schema, name, self) for name, schema in properties.items()]
+        return [_resolved(schema, name, self, self.document) for name, schema in properties.items()]
 
     @cached_property
     def item(self) -> 'Field':
-        return _resolved(self.schema.get('items'), '', self)
+        return _resolved(self.schema.get('items'), '', self, self.document)
 
     @property
-    def required(self) -> bool:
+    def written_children(self) -> list['Field']:
+        """Those that an answer holds: all but the optional ones that would start a recursion."""
+        return [
+            child
+            for child in self.children
+            if child.is_required or not ('$ref' in child.schema or '$ref' in child.item.schema)
+        ]
+
+    @property
+    def is_required(self) -> bool:
         return not self.parent or self.name in self.parent.schema.get('required', ())
+
+    @property
+    def is_always_written(self) -> bool:
+        """Whether it and every field around it are required."""
+        return self.is_required and (not self.parent or self.parent.is_always_written)
 
     @property
     def description(self) -> str:
@@ -127,14 +144,16 @@ class Field:
             yield from self.item.walk(f'{path}[]')
         for keyword in _UNIONS:
             for branch in self.schema.get(keyword, ()):
-                yield from _resolved(branch, '', self).walk(path)
+                yield from _resolved(branch, '', self, self.document).walk(path)
 
     def standalone(self, **keywords: Any) -> str:
         """Its schema with `keywords` added, as the text of a schema that needs no other."""
         schema = {key: self.schema[key] for key in sorted(_constraints(self.schema))} | keywords
         if '"$ref"' in json.dumps(schema):
-            schema |= _definitions(self)
-        return json.dumps(schema, separators=(',', ':'), ensure_ascii=False)
+            root = {k: v for k, v in self.document.items() if k not in ('$id', '$schema')}
+            schema['$defs'] = {'root': root}
+        text = printable(json.dumps(schema, separators=(',', ':'), ensure_ascii=False))
+        return text.replace('"$ref":"#', '"$ref":"#/$defs/root')
 
     def _names_its_properties(self) -> bool:
         properties, required = self.schema.get('properties', {}), self.schema.get('required', [])
@@ -142,6 +161,7 @@ class Field:
             bool(properties)
             and isinstance(required, list)
             and set(required) <= set(properties)
+            and self.schema.get('minProperties', 0) <= len(self.written_children)
             and False not in properties.values()
         )
 
@@ -154,8 +174,8 @@ class Field:
 def separable_root(json_schema: str) -> Field | None:
     """The schema's root, if its fields can be asked one by one.
 
-    For that they must be few enough, and each must mean the same alone: every reference names one
-    of the root's definitions.
+    For that they must be few enough, and each must mean the same alone: every reference is a
+    pointer from the root.
     """
     if not json_schema:
         return None
@@ -163,8 +183,7 @@ def separable_root(json_schema: str) -> Field | None:
     text = json.dumps(parse_schema(json_schema) | {'$id': None})
     if (
         root.kind is Kind.OTHER
-        or re.search(r'"\$(id|anchor|dynamicRef|recursiveRef)": "', text)
-        or not all(map(_REFERENCE.fullmatch, re.findall(r'"\$ref": "(.*?)"', text)))
+        or re.search(r'"\$(id|anchor|dynamicRef|recursiveRef)": "|"\$ref": "(?!#[/"])', text)
         or any(islice(root.walk(), MAX_FIELDS + 1, None))
     ):
         return None
@@ -196,16 +215,15 @@ def _entry(path: str, field: Field) -> str:
     return f'- {": ".join(filter(None, (path, meaning)))}' if meaning or field.name else ''
 
 
-def _resolved(written: Any, name: str, parent: Field | None) -> Field:
+def _resolved(written: Any, name: str, parent: Field | None, document: Schema) -> Field:
     """Unwrap `$ref`, an `allOf` of one, and a union with null. Outer annotations win."""
     schema: Schema = written if isinstance(written, dict) else {}
-    definitions = _definitions(parent or Field(schema))
-    references, nullable = parent.references if parent else (), False
+    references, nullable = parent.references if parent else ('#',), False
     while True:
         constraints = _constraints(schema)
         keyword = constraints.pop() if len(constraints) == 1 else ''
         if keyword == '$ref' and schema[keyword] not in references:
-            inner = _look_up(schema[keyword], definitions)
+            inner = _look_up(schema[keyword], document)
             references += (schema[keyword],)
         elif keyword in _UNIONS:
             branches = [b for b in schema[keyword] if keyword == 'allOf' or b != {'type': 'null'}]
@@ -223,7 +241,7 @@ def _resolved(written: Any, name: str, parent: Field | None) -> Field:
         allows_null = 'const' not in schema and None in schema.get('enum', [None])
         nullable |= 'null' in types and allows_null
         schema = schema | {'type': others[0]}
-    return Field(schema if parent else schema | definitions, name, parent, nullable, references)
+    return Field(schema, document, name, parent, nullable, references)
 
 
 def _only_branch(branches: list[Any], keyword: str) -> Schema | None:
@@ -237,15 +255,15 @@ def _only_branch(branches: list[Any], keyword: str) -> Schema | None:
     return None
 
 
-def _look_up(reference: str, definitions: Schema) -> Any:
-    match = _REFERENCE.fullmatch(reference)
-    return definitions.get(match[1], {}).get(match[2]) if match else None
-
-
-def _definitions(field: Field) -> Schema:
-    while field.parent:
-        field = field.parent
-    return {k: v for k, v in field.schema.items() if k in _DEFINITIONS and isinstance(v, dict)}
+def _look_up(reference: Any, document: Schema) -> Any:
+    """The target of a JSON pointer; None if it has none."""
+    if not str(reference).startswith('#/'):
+        return None
+    target: Any = document
+    for step in unquote(reference).split('/')[1:]:
+        key = step.replace('~1', '/').replace('~0', '~')
+        target = target.get(key) if isinstance(target, dict) else None
+    return target
 
 
 def _constraints(schema: Schema) -> set[str]:

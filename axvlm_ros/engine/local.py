@@ -3,6 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -14,10 +15,11 @@ from axvlm_ros.engine.cache_entry import next_entry, prompt_entries, with_contin
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.choice_scorer import ChoiceScorer
 from axvlm_ros.engine.decoder import Decoder
-from axvlm_ros.engine.description import finished_description
+from axvlm_ros.engine.description import Finisher, finished_description
 from axvlm_ros.engine.family import Family
-from axvlm_ros.engine.field_writer import FieldWriter, questions_of
-from axvlm_ros.engine.fields import separable_root
+from axvlm_ros.engine.field_questions import FieldQuestion
+from axvlm_ros.engine.field_writer import FieldWriter, field_requests
+from axvlm_ros.engine.fields import MAX_GLOSSARY_LENGTH, separable_root
 from axvlm_ros.engine.grammar import Grammar, compile_schema
 from axvlm_ros.engine.prefix_cache import PrefixCache
 from axvlm_ros.engine.prompt import Prompt
@@ -48,26 +50,28 @@ class LocalVlm(Vlm):
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
         root = separable_root(request.json_schema)
         if not root or not request.pictures:
-            return (yield from self._complete(request, cancel, request.wants_description))
+            finish = finished_description if request.wants_description else None
+            return (yield from self._complete(request, finish, cancel))
         self._check_open()
         compile_schema(request.json_schema, cancel)  # Refuses a schema that no value meets.
         writer = FieldWriter(
             request,
-            decide=lambda parts: self.decide(parts, cancel),
-            complete=lambda part: self._complete(part, cancel, is_short=not part.json_schema),
+            decide=partial(self.decide, cancel=cancel),
+            complete=partial(self._complete, cancel=cancel),
             count_tokens=lambda text: len(self.family.tokenizer.encode(text)),
         )
         return (yield from writer.write(root, cancel))
 
     def wording(self, request: Request) -> str:
         if root := separable_root(request.json_schema):
-            return questions_of(root, request.question)
+            parts = field_requests(FieldQuestion(root, request.question))
+            return '\n'.join(dict.fromkeys(map(self.family.wording, parts)))[:MAX_GLOSSARY_LENGTH]
         return self.family.wording(request)
 
     def _complete(
-        self, request: Request, cancel: Cancel, is_short: bool
+        self, request: Request, finish: Finisher | None, cancel: Cancel
     ) -> Generator[str, None, Answer]:
-        """Decode one answer. A short one ends with the sentence that makes it long enough."""
+        """Decode one answer. `finish` may end it before the model does."""
         prompt = self._prompt(request)
         schema = compile_schema(request.json_schema, cancel) if request.json_schema else None
         usage = Usage(prompt_tokens=len(prompt.ids))
@@ -91,7 +95,7 @@ class LocalVlm(Vlm):
             if grammar:
                 grammar.advance(token)
             detokenizer.push(token)
-            final = finished_description(detokenizer.text) if is_short else None
+            final = finish(detokenizer.text) if finish else None
             if piece := (final or detokenizer.text)[len(text) :]:
                 text += piece
                 usage.decode_time += perf_counter() - started

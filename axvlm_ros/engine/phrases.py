@@ -73,7 +73,7 @@ _ASKS = _pattern(
 )
 _FORMAT = _pattern(r'\b(?:true|false|null|0|zero|json|answer|otherwise)\b')
 _FORMAT_REMARK = _pattern(
-    r' ?\([^()]*\b(?:true|false|null|0|yes)\b[^()]*\)|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
+    r' ?\([^()]*\b(?:true|false|null|0|yes|int(?:eger)?|bool(?:ean)?)\b[^()]*\)|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
     r'|(?<=\w)(?:,| or| and) (?:or |and |else |otherwise )*(?:false|null|none|0|zero)\b[^.;?]*'
 )
 _SAYS_WHAT = _pattern(r'\?$|\b(?:true (?:if|when)|whether|how many|number of)\b')
@@ -83,6 +83,7 @@ _UNCOUNTABLE = _pattern(
 _SINGULARS = {
     'people': 'person', 'men': 'man', 'women': 'woman', 'children': 'child', 'mice': 'mouse',
     'knives': 'knife', 'shelves': 'shelf', 'buses': 'bus', 'feet': 'foot', 'cookies': 'cookie',
+    'humans': 'person', 'individuals': 'person',
 }  # fmt: skip
 
 
@@ -126,6 +127,8 @@ def yes_no(meaning: str) -> YesNo:
     rest, negations = _NEGATION.subn(r'\1', rest, count=1)
     negated ^= bool(negations)
     rest = re.sub(r'(?i) (?:is|are)$', '', rest)
+    if re.match(r'(?:is )?(?:wear|hold|carry|rid|us)ing ', rest):
+        return YesNo(f'Is a person {rest.removeprefix("is ")}?', negated)
     if name := re.fullmatch(r'is (?!(?:an?|the|it|this)\b)((\w+)( .+)?)', rest):  # is_door_open
         subject = 'the' if name[3] and not name[2].endswith('ing') else 'it'
         return YesNo(f'Is {subject} {name[1]}?', negated)
@@ -167,7 +170,7 @@ def counted(meaning: str) -> str:
             r'(?i)^(?:total|number) | (?:total|num|number)$', '', _IS_SEEN.sub('', text)
         )
         is_count = (
-            is_plural(things)
+            (is_plural(things) or things.lower() == 'person')
             and not is_question(text)
             and len(_up_to_head(things).split()) <= 2
             and head(things).lower() not in ('digits', 'numbers')
