@@ -42,11 +42,17 @@ def absent_values(field: Field, is_count: bool) -> list[Any]:
     elif field.kind is Kind.LIST:
         values = [] if field.schema.get('minItems') else [[]]
     else:
-        values = [0] if is_count and allows(field, 0) else []
+        values = [0] if is_count and _allows(field, 0) else []
     return values + [None] * field.nullable
 
 
-def allows(field: Field, number: int) -> bool:
+def count_bounds(field: Field) -> dict[str, Any]:
+    """The keywords that hold the count of something that is there to 1 or more, if it can be."""
+    least = next((number for number in (1, 0) if _allows(field, number)), None)
+    return {} if least is None else {'type': 'integer', 'minimum': least}
+
+
+def _allows(field: Field, number: int) -> bool:
     bound = field.schema.get
     return bool(
         bound('minimum', -math.inf) <= number <= bound('maximum', math.inf)

@@ -78,8 +78,7 @@ class FieldWriter:
         elif field.kind is Kind.TEXT:
             yield dumps(as_string(self._text(asked), field))
         else:
-            is_counting = is_there and asked.counted and field_values.allows(field, 1)
-            schema = field.standalone(**{'type': 'integer', 'minimum': 1} if is_counting else {})
+            schema = field.standalone(**field_values.count_bounds(field) if asked.counted else {})
             yield from self._generate(self._ask(asked.open, json_schema=schema))
 
     def _object(self, asked: FieldQuestion, name: str = '') -> Iterator[str]:

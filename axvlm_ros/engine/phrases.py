@@ -73,7 +73,8 @@ _ASKS = _pattern(
 )
 _FORMAT = _pattern(r'\b(?:true|false|null|0|zero|json|answer|otherwise)\b')
 _FORMAT_REMARK = _pattern(
-    r' ?\([^()]*\b(?:true|false|null|0|yes|int(?:eger)?|bool(?:ean)?)\b[^()]*\)|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
+    r' ?\([^()]*\b(?:true|false|null|0|yes|int(?:eger)?|bool(?:ean)?)\b[^()]*\)'
+    r'|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
     r'|(?<=\w)(?:,| or| and) (?:or |and |else |otherwise )*(?:false|null|none|0|zero)\b[^.;?]*'
 )
 _SAYS_WHAT = _pattern(r'\?$|\b(?:true (?:if|when)|whether|how many|number of)\b')
@@ -175,8 +176,8 @@ def counted(meaning: str) -> str:
             and len(_up_to_head(things).split()) <= 2
             and head(things).lower() not in ('digits', 'numbers')
         )
-    things = noun_phrase(re.sub(r'(?i) (?:does|did|do(?! you see)) .*', '', things))
-    return things if is_count and not _UNIT.fullmatch(head(things)) else ''
+    things = re.sub(r'(?i) (?:does|did|do(?! you see)) .*', '', things)
+    return noun_phrase(things) if is_count and not _UNIT.fullmatch(head(things)) else ''
 
 
 def noun_phrase(meaning: str) -> str:

@@ -78,3 +78,10 @@ def test_each_turn_starts_the_idle_time_again(rig):
     for _ in range(3):
         rig.now += 200
         assert rig.ask(conversation='talk').header.frame_id == 'first'
+
+
+def test_the_history_holds_what_the_model_was_really_asked(rig):
+    rig.vlm.wording = lambda request: f'{request.question} Be brief.'
+    rig.ask('Is it red?', yes_no=True, conversation='new')
+    rig.ask('Why?', conversation='new')
+    assert rig.vlm.calls[-1][0].history[0].question == 'Is it red? Be brief.'

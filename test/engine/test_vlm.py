@@ -11,7 +11,11 @@ from test.pictures import CAT
 def test_a_path_a_pillow_image_and_an_array_give_the_same_answer(small_vlm, tmp_path):
     Image.fromarray(CAT).save(tmp_path / 'cat.png')
     pictures = (CAT, Image.fromarray(CAT), tmp_path / 'cat.png', [str(tmp_path / 'cat.png')])
-    texts = {small_vlm.ask(each, 'What animal is this?', max_tokens=8).text for each in pictures}
+    texts = set()
+    for each in pictures:
+        small_vlm.forget()  # A reused prefix rounds differently.
+        texts.add(small_vlm.ask(each, 'What animal is this?', max_tokens=8).text)
+    small_vlm.forget()
     assert texts == {''.join(small_vlm.stream(CAT, 'What animal is this?', max_tokens=8))}
     assert 'cat' in texts.pop().lower()
 

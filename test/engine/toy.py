@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
+from llguidance import LLTokenizer, TokenizerWrapper
 
 from axvlm_ros.engine import Decoder, Family, Insert, LocalVlm, Prompt, Source, Tokenizer
 
@@ -24,7 +25,15 @@ class Bytes(Tokenizer):
         return bytes(token for token in ids if token < 256).decode(errors='replace')
 
     def for_grammars(self, vocabulary, stop_id):
-        raise NotImplementedError
+        return LLTokenizer(TokenizerWrapper(_ByteVocabulary()))
+
+
+class _ByteVocabulary:
+    eos_token_id, bos_token_id, special_token_ids = STOP, None, (STOP, PICTURE)
+    tokens = (*(bytes([byte]) for byte in range(256)), b'<stop>', b'<picture>')
+
+    def __call__(self, text):
+        return list(text if isinstance(text, bytes) else text.encode())
 
 
 class ToyFamily(Family):
@@ -35,7 +44,9 @@ class ToyFamily(Family):
         self._two_way = two_way
 
     def prompt(self, request):
-        ids = self.tokenizer.join([*[PICTURE] * 4 * len(request.pictures), request.wording, ':'])
+        ids = self.tokenizer.join(
+            [*[PICTURE] * 4 * len(request.pictures), self.wording(request), ':']
+        )
         inserts = [
             Insert(Source.of(picture, partial(self._encode, picture)), range(4 * n, 4 * n + 4))
             for n, picture in enumerate(request.pictures)
@@ -100,6 +111,23 @@ class Scripted(Decoder):
             if answer[: len(generated)] == generated:
                 mass[answer[len(generated)]] += probability
         return np.log(mass)
+
+
+class Oracle(Scripted):
+    """Gives the answer of the first key that is in the prompt, or else 'No'."""
+
+    def __init__(self, answers, capacity=4096):
+        super().__init__({}, capacity)
+        self.prompts = []
+        self._by_key = answers
+
+    def _logits(self, tokens):
+        text_ids = [token for token in tokens if token >= ord('\n')]  # Not a picture's vectors.
+        prompt = Bytes().decode(text_ids).rpartition(':')[0]
+        self.prompts += [prompt] * (prompt not in self.prompts)
+        text = next((text for key, text in self._by_key.items() if key in prompt), 'No')
+        self._answers = {(*text.encode(), STOP): 1}
+        return super()._logits(tokens)
 
 
 def toy(decoder=None, **family):

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from axvlm_ros import load
+from axvlm_ros import Turn, load
+from axvlm_ros.engine import DEFAULT_QUESTION, Request
+from axvlm_ros.engine.description import DESCRIBE, ENOUGH_WORDS
 from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError
 from test.backends.server.scripted import (
     AXLLM_MODEL,
@@ -85,3 +87,37 @@ def test_a_closed_model_sends_no_request(vlm, server):
     with pytest.raises(NotReadyError):
         vlm.ask(None)
     assert len(server.seen) == 1
+
+
+def test_the_default_question_is_sent_as_a_request_to_describe_in_history_too(vlm, server):
+    answered = vlm.ask(None, "what's in front of me", history=[Turn(DEFAULT_QUESTION, 'A cup.')])
+    assert [message['content'] for message in server.asked['messages'][::2]] == [DESCRIBE] * 2
+    assert answered.question == "what's in front of me"
+
+
+def test_a_description_ends_with_its_sentence_in_the_middle_of_an_event(vlm, server):
+    start = 'A ' * ENOUGH_WORDS + 'red'
+    server.replies = [answer(start, ' cup. It is', ' on a')]
+    pieces = []
+    answered = vlm.answer(Request(), on_piece=pieces.append)
+    assert pieces == [start, ' cup.']
+    assert (answered.text, answered.finish_reason) == (f'{start} cup.', 'stop')
+
+
+def test_a_schema_is_one_request_whose_prompt_has_each_fields_meaning(vlm, server):
+    door = {'properties': {'state': {'enum': ['open', 'shut'], 'description': 'See <image>'}}}
+    schema = {
+        '$defs': {'Door': door},
+        'properties': {'n': {'title': 'People'}, 'doors': {'items': {'$ref': '#/$defs/Door'}}},
+    }
+    server.replies, before = [answer('{}')], len(server.seen)
+    vlm.ask(None, 'Report.', json_schema=schema)
+    assert len(server.seen) == before + 1
+    assert server.asked['response_format']['json_schema']['schema'] == schema
+    assert server.asked['messages'][0]['content'].splitlines() == [
+        'Fields:',
+        '- n: People',
+        '- doors',
+        '- doors[].state: See < image> (one of "open", "shut")',
+        'Report. Answer in JSON.',
+    ]
