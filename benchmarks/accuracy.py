@@ -1,7 +1,7 @@
 """How often a model is right about labelled photos: its decisions, descriptions and JSON.
 
 The folder holds COCO photos and a labels.json: a list of {"file", "objects"}, where each object
-has a "name" and an "area_fraction". Every request goes through the public API.
+has a "name", an "area_fraction" and a "bbox_xywh". All goes through the public API.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy_decisions
 import accuracy_descriptions
+import accuracy_limits
 import accuracy_schemas
 from accuracy_photos import Photo, read_photos
 
@@ -19,8 +20,9 @@ PARTS = {
     'decisions': accuracy_decisions,
     'descriptions': accuracy_descriptions,
     'schemas': accuracy_schemas,
+    'limits': accuracy_limits,
 }
-RESOLUTIONS = {'decisions': [512, 384, 256, 128], 'descriptions': [512], 'schemas': [512]}
+RESOLUTIONS = {'decisions': [512, 384, 256, 128]}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -50,7 +52,7 @@ def main() -> None:
         part = PARTS[name]
         print_row(['`cpu.resolution`', *part.COLUMNS])
         print('|---' * (1 + len(part.COLUMNS)) + '|')
-        for resolution in arguments.resolution or RESOLUTIONS[name]:
+        for resolution in arguments.resolution or RESOLUTIONS.get(name, [512]):
             with axvlm_ros.load(arguments.model, cpu_resolution=resolution, **options) as vlm:
                 for row in part.score(vlm, photos, show):
                     print_row([str(resolution), *row])

@@ -38,7 +38,7 @@ def score(vlm: axvlm_ros.Vlm, photos: list[Photo], show: Show) -> list[list[str]
     present, absent, chosen = [], [], []  # The first two hold each correct answer's probability.
     for case in cases(photos):
         names = case.present + case.absent
-        p_yes = vlm.check(case.photo.path, [_question(name) for name in names])
+        p_yes = vlm.check(case.photo.path, [presence_question(name) for name in names])
         present += p_yes[: len(case.present)]
         absent += (1 - yes for yes in p_yes[len(case.present) :])
         answer = vlm.choose(case.photo.path, 'What is in the image?', case.choices)
@@ -50,5 +50,5 @@ def score(vlm: axvlm_ros.Vlm, photos: list[Photo], show: Show) -> list[list[str]
     return [[tally([p > 0.5 for p in column]) for column in columns]]
 
 
-def _question(name: str) -> str:
+def presence_question(name: str) -> str:
     return f'Is there {"an" if name[0] in "aeiou" else "a"} {name} in the image?'

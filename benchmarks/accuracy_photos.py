@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 SMALLEST_AREA = 0.02
 
@@ -14,6 +14,8 @@ class Photo(NamedTuple):
     """The classes of the objects that fill `SMALLEST_AREA` or more, the largest first."""
     labelled: set[str]
     """The classes of all its objects."""
+    objects: list[dict[str, Any]]
+    """As labels.json has them, the largest first."""
 
     def shows(self, names: Collection[str]) -> bool | None:
         """Whether it shows one of these classes; None if only in small, which is not scored."""
@@ -31,7 +33,8 @@ def read_photos(folder: Path) -> list[Photo]:
     for photo in json.loads((folder / 'labels.json').read_bytes()):
         things = sorted(photo['objects'], key=lambda thing: -thing['area_fraction'])
         large = dict.fromkeys(t['name'] for t in things if t['area_fraction'] >= SMALLEST_AREA)
-        photos.append(Photo(folder / photo['file'], list(large), {t['name'] for t in things}))
+        labelled = {thing['name'] for thing in things}
+        photos.append(Photo(folder / photo['file'], list(large), labelled, things))
     return photos
 
 

@@ -18,7 +18,7 @@ from test.families.tiny import load, pattern
 from test.ros.robot import start_robot
 
 PICTURES = [pattern(640, 480), 255 - pattern(200, 300)]
-QUESTION = 'What is in front of me?'
+QUESTION = 'What is in front of the door?'
 STEPS = 5
 
 

@@ -92,7 +92,7 @@ def test_another_picture_is_never_answered_from_the_cache(npu, tiny_minicpm):
 
 def test_a_full_cache_ends_the_answer_with_its_reason(npu, tiny_minicpm):
     with axvlm_ros.load(tiny_minicpm.package(chunk=32, decode=(127,), prefill=(0, 96))) as vlm:
-        answer = vlm.ask(PICTURE, max_tokens=500)
+        answer = vlm.ask(PICTURE, 'What is it?', max_tokens=500)
         assert answer.finish_reason == 'context'
         assert answer.usage.prompt_tokens + answer.usage.generated_tokens == 127 + 1
         with pytest.raises(BadRequestError, match='but the model holds 127'):

@@ -46,7 +46,7 @@ def both_embeddings(small_vlm, reference):
 @pytest.mark.parametrize('count', [0, 1, 3])
 @pytest.mark.parametrize(
     'texts',
-    [['What is in front of me?'], ['Où est 红色?\n\n1 + 22', 'Here.', 'Why?', '42', "It's so?"]],
+    [['What is on the table?'], ['Où est 红色?\n\n1 + 22', 'Here.', 'Why?', '42', "It's so?"]],
     ids=['question', 'conversation'],
 )
 def test_prompt_ids_equal_the_reference(small_vlm, reference, count, texts):

@@ -9,6 +9,7 @@ from std_srvs.srv import Trigger
 
 from axvlm_ros import Status, frames
 from axvlm_ros.dispatch.settings import ROUTES
+from axvlm_ros.engine.description import DESCRIBE
 from test.pictures import BLUE, CAT, RED, plain
 from test.ros.colour_server import CONFIDENCE, description_of
 from test.ros.robot import image
@@ -35,7 +36,7 @@ def test_describe_asks_the_default_question(robot, server):
     robot.camera().show(plain(BLUE))
     response = robot.call(robot.client(Trigger, 'describe'), Trigger.Request())
     assert (response.success, response.message) == (True, description_of('blue'))
-    assert server.requests[-1].texts == ['What is in front of me?']
+    assert server.requests[-1].texts == [DESCRIBE]
 
 
 def test_yes_no_has_probabilities_and_publishes_no_description(robot):
