@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable
 
 DEFAULT_QUESTION = 'What is in front of me?'
-DESCRIBE = 'Describe the image in one or two short sentences, naming the people and main objects.'
-"""The wording for a model that has none of its own."""
+DESCRIBE = 'Describe what is in this image in two short sentences.'
+"""For a model with no wording of its own. Told to name people, a model invents them."""
 
 Finisher = Callable[[str], str | None]
 """From the text so far to the final text, or to None while it must go on."""

@@ -18,7 +18,7 @@ _VAGUE = frozenset((
     'verdict', 'choice', 'option', 'label', 'name', 'class', 'category', 'type', 'flag', 'yes',
     'no', 'true', 'false', 'bool', 'boolean', 'integer', 'int', 'count', 'number', 'num', 'n',
     'total', 'quantity', 'amount', 'how', 'many', 'present', 'visible', 'found', 'detected',
-    'exists', 'seen', 'view',
+    'exists', 'seen', 'view', 'there',
 ))
 # With the vague ones, the words of "Describe the scene" and the like, which add no meaning.
 _GENERAL = _VAGUE | frozenset((
@@ -111,7 +111,7 @@ class FieldQuestion:
         """The question whose answer is the value itself."""
         meaning = self._meaning
         if self.counted and not meaning.lower().startswith('how many'):
-            meaning = f'How many {self.counted} are there?'
+            meaning = f'How many {phrases.plural(self.counted)} are there?'
         if not _is_general(meaning):
             return self._in_context(phrases.open_question(meaning))
         if self.subject and not self._is_the_question:

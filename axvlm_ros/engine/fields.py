@@ -197,7 +197,7 @@ def glossary(json_schema: str) -> str:
     if sum(len(entry) + 1 for entry in entries) > MAX_GLOSSARY_LENGTH:
         width = max(MAX_GLOSSARY_LENGTH // len(entries), 40)
         entries = [entry[: width - 1] for entry in entries[: MAX_GLOSSARY_LENGTH // width]]
-    return printable(''.join(f'{entry}\n' for entry in entries))
+    return printable('\n'.join(entries))
 
 
 def printable(text: str) -> str:

@@ -158,7 +158,8 @@ class LocalVlm(Vlm):
             raise BadRequestError(f'This {self.family.name} model takes no audio. Ask without it.')
         request = self._with_history_as_asked(request)
         prompt = self.family.prompt(request)
-        if request.json_schema and len(prompt.ids) + request.max_tokens > self.decoder.capacity:
+        room = self.decoder.capacity - min(request.max_tokens, self.decoder.capacity // 4)
+        if request.json_schema and len(prompt.ids) > room:
             # The fields' meanings give way to the answer.
             prompt = self.family.prompt(replace(request, json_schema='{}'))
         self._check_fit(len(prompt.ids))

@@ -22,33 +22,38 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _AUXILIARY = r'(?:is|are|was|were|can|could|does|do|did|will|would|should)'
-_PICTURE = r'(?:the|this) (?:current |camera )?(?:image|picture|photo|scene|frame|view|camera)'
+_PICTURE = (
+    r'(?:the|this) (?:current |camera )?(?:image|picture|photo|scene|frame|view|camera|robot)'
+)
 _PLACE = _pattern(
-    rf' (?:anywhere )?(?:(?:in|on|within|to|by) {_PICTURE}|in (?:view|sight|frame|image|scene|it$)'
+    rf' (?:anywhere )?(?:(?:in|on|within|to|by) {_PICTURE}(?<!robot)'
+    r'|in (?:view|sight|frame|image|scene|it$)'
     r'|in front of (?:me|us|you|the robot|the camera))(?![\w\'])|\bcurrently | of any kind'
 )
 _THERE_IS = _pattern(
     r"^(?:(?:is|are) there|there(?: is| are|'s)|(?:can|do) you see|(?:you|I) (?:can )?see"
     rf'|(?:does )?{_PICTURE} (?:contain|show|include|depict|feature|see|ha(?=s|ve))(?:s|ve)?'
-    r'|(?:indicates )?(?:the )?(?:presence|existence) of'
+    r'|(?:the )?(?:presence|existence) of'
     r'|has|contains|sees|find|detect(?:ed)?|look for|check for) '
 )
 _IS_SEEN = _pattern(
     r'(?: that| which| who)?(?: is| are| can be| be)?(?: clearly)?'
-    r' (?:visible|present|presence|detected|seen|shown|found|appears?|exists?|there|here'
-    r'|(?:(?:can|do) you|you can|you) see)(?: or not)?(?=$| \()'
+    r' (?:visible|visibility|present|presence|detected|seen|shown|found|appears?|exists?|there|here'
+    r'|(?:(?:can|do) you|you can|you) see)(?=$| \()'
 )
 _CONDITION = _pattern(
-    r'^(?:.*?\bwhether(?: or not)?|.*?\b(true|yes|false|no),?(?: only)? (?:iff?|when|means)'
-    r'|(?:\w+ ){0,2}if) '
+    r'^(?:.*?\bwhether(?: or not)?|.*?\b(true|yes|false|no),?(?: only)? (?:iff?|when|means|=)'
+    r'|(?:\w+ ){0,2}(?:if|indicat(?:es|ing)(?: that)?)) '
 )
 # Only of the whole statement: "a person who is not wearing a helmet" is a thing to look for.
 _NEGATION = _pattern(
-    r"^(?:no(?! \w+ signs?\b)|not|absence of) |(?: is| are)?(?: absent| not|n't)$"
+    r"^(?:no(?! \w+ signs?\b)|not|absence of) |(?: is| are)?(?<! if)(?: absent| not|n't)$"
     r"|^((?:the \w+(?: \w+)??|it|this) (?:is|are)|is)(?: not|n't)\b"
 )
 _ANYONE = _pattern(r'\b(?:any|some) ?(?:one|body)\b')
-_DETERMINER = _pattern(r'^(?:(?:an?|any|some|all|the|at least one|one or more|visible) )+')
+_DETERMINER = _pattern(
+    r'^(?:(?:an?|any|some|all|the|at least one|one or more|visible|(?<=any )\w+ of) )+'
+)
 _QUANTITY = _pattern(r'(?:\d|(?:two|three|four|five|more|at|exactly|multiple|several|many)\b)')
 _STATE = _pattern(
     r'\w{3,}(?<!e)ed|(?:in|out)(?:door|side)s?|open|shut|safe|clear|empty|full|free|dark|bright|wet'
@@ -76,6 +81,7 @@ _FORMAT_REMARK = _pattern(
     r' ?\([^()]*\b(?:true|false|null|0|yes|int(?:eger)?|bool(?:ean)?)\b[^()]*\)'
     r'|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
     r'|(?<=\w)(?:,| or| and) (?:or |and |else |otherwise )*(?:false|null|none|0|zero)\b[^.;?]*'
+    r'|,? (?:else |otherwise )no\b|,? no (?:if|otherwise)\b[^.;?]*|,? or (?:not|absent)(?=$|[.;?])'
 )
 _SAYS_WHAT = _pattern(r'\?$|\b(?:true (?:if|when)|whether|how many|number of)\b')
 _UNCOUNTABLE = _pattern(
@@ -115,15 +121,15 @@ def yes_no(meaning: str) -> YesNo:
     """From a question, a statement, a noun phrase, or the words of a name."""
     text, negated = _ANYONE.sub('a person', _bare(meaning)), False
     if condition := _CONDITION.match(text):
-        text = text[condition.end() :].removesuffix(' or not')
+        text = text[condition.end() :]
         negated = (condition[1] or '').lower() in ('false', 'no')
     text = re.sub(r'(?i)\b(?:nobody|no one)\b', 'no person', text)
     placeless = _PLACE.sub('', text)
     rest = _IS_SEEN.sub('', _THERE_IS.sub('', placeless))
     says_there_is = rest != placeless or (placeless != text and bool(_DETERMINER.search(rest)))
     if says_there_is or re.match(r'(?i)(?:is|are) (?:an?|any) \w+$', rest):
-        rest = re.sub(r'(?i)^(?:is|are|can) | (?:is|are)$', '', rest)
-    elif not condition and (meaning.endswith(('?', '？')) or not re.search('[a-zA-Z]', meaning)):
+        rest = re.sub(r'(?i)^(?:is|are|can|does|do) | (?:is|are)$', '', rest)
+    elif not condition and (re.search(r' .*[?？]$', meaning) or not re.search('[a-zA-Z]', meaning)):
         return YesNo(_sentence(_ANYONE.sub('a person', meaning)))
     rest, negations = _NEGATION.subn(r'\1', rest, count=1)
     negated ^= bool(negations)
@@ -215,6 +221,16 @@ def singular(noun: str) -> str:
         return _SINGULARS[noun.lower()]
     noun = re.sub(r'(?<=\w\w)ies$', 'y', noun)
     return re.sub(r'(?:(?<=ch|sh|ss)|(?<=x))es$|(?<=\w\w)(?<![sui])s$', '', noun)
+
+
+def plural(things: str) -> str:
+    """'person with a hat' gives 'people with a hat'."""
+    noun = head(things)
+    irregular = next((many for many, one in _SINGULARS.items() if one == noun), '')
+    if is_plural(things) or _UNCOUNTABLE.fullmatch(noun):
+        return things
+    regular = re.sub(r'(?<=[^aeiou])y$', 'ie', re.sub(r'(ch|sh|s|x)$', r'\1e', noun)) + 's'
+    return things.replace(noun, irregular or regular, 1)
 
 
 def _up_to_head(phrase: str) -> str:

@@ -106,10 +106,11 @@ class Request:
             listed = ''.join(f'- {choice.strip()}\n' for choice in self.choices)
             return f'Options:\n{listed}{question} Answer with one of the options.'
         if self.json_schema:
-            fields = glossary(self.json_schema)
             is_number = Field.root(self.json_schema).kind is Kind.NUMBER
-            form = 'Answer with a number.' if is_number else 'Answer in JSON.'
-            return f'Fields:\n{fields}{question} {form}' if fields else f'{question} {form}'
+            form = 'Answer with a number' if is_number else 'Answer in JSON'
+            if fields := glossary(self.json_schema):
+                return f'{question} {form}, with brief values:\n{fields}'
+            return f'{question} {form}.'
         return question
 
 

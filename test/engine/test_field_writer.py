@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from axvlm_ros.engine import DEFAULT_QUESTION, Cancel, Request
+from axvlm_ros.engine import DEFAULT_QUESTION, Cancel, Request, Turn
 from axvlm_ros.engine.description import DESCRIBE
 from axvlm_ros.errors import BadRequestError, CanceledError
 from test.engine.toy import Mixer, Oracle, toy
@@ -69,6 +69,8 @@ def ask(schema, question=DEFAULT_QUESTION, vlm=None, max_tokens=400):
         ('people', INTEGER | {'minimum': 1}, 5),
         ('people', {'enum': [3, 1, 0]}, 0),
         ('cups', INTEGER, 3),
+        ('cupCount', INTEGER, 3),
+        ('person_count', INTEGER | {'minimum': 1}, 5),
         ('cups', {'type': 'number'}, 3),
         ('cups', {'enum': [0, 1, 3]}, 3),
         ('cups', INTEGER | {'maximum': 0}, 0),
@@ -131,6 +133,15 @@ def test_the_question_and_a_fields_remarks_reach_the_model():
     ask(record(color=color, cup=BOOLEAN), 'Inspect the left cup.', vlm)
     expected = 'Inspect the left cup.\nIgnore the lid.\nWhat is its color?'
     assert any(prompt.startswith(expected) for prompt in vlm.decoder.prompts)
+
+
+def test_a_reason_is_asked_as_a_follow_up_to_the_decision_before_it(monkeypatch):
+    vlm, requests = toy(Oracle({'Why?': 'It is shut.'})), []
+    prompt = vlm.family.prompt
+    monkeypatch.setattr(vlm.family, 'prompt', lambda each: requests.append(each) or prompt(each))
+    value = ask(record(answer=BOOLEAN, reason=STRING), 'Is the door open?', vlm)
+    assert value == {'answer': False, 'reason': 'It is shut'}
+    assert requests[-1].history == [Turn('Is the door open?', 'No.')]
 
 
 def test_references_are_followed_and_optional_fields_are_filled():
@@ -238,4 +249,6 @@ SCHEMAS = st.recursive(
 @settings(max_examples=150)
 @given(SCHEMAS, st.sampled_from(['Yes', 'No', '', 'Cups, cups', '2']))
 def test_the_answer_validates_whatever_the_schema_and_the_model(schema, said):
-    ask(schema, vlm=toy(Oracle({'': said})))
+    vlm = toy(Oracle({'': said}))
+    ask(schema, vlm=vlm)
+    assert vlm.wording(Request(json_schema=json.dumps(schema)))

@@ -27,6 +27,12 @@ def counted(text):
         'At least one person is present. False if unsure.',
         'Safety flag. Is a person visible?',
         'Presence of people (boolean)',
+        'Is there a person in this photo or not?',
+        'Whether a person is present or absent',
+        'Yes if a person is there, no if not',
+        'Flag indicating that the robot sees any kind of person',
+        'Does a person appear in the image?',
+        'Person?',
         *map(phrases.name_words, ['person', 'hasPerson', 'is_person_present', 'Person Detected']),
     ],
 )
@@ -63,6 +69,7 @@ def test_other_meanings_keep_their_words(text, question):
         ('A person is not visible', 'Is there a person?'),
         ('False if there is a dog', 'Is there a dog?'),
         ("The path isn't blocked", 'Is the path blocked?'),
+        ('person not visible', 'Is there a person?'),
         ('is not empty', 'Is it empty?'),
     ],
 )

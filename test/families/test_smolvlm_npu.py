@@ -118,6 +118,12 @@ def test_a_package_without_a_tokenizer_gets_the_upstream_one(checkpoint, referen
     assert package.tokenizer(job, SMALL_MODEL).marker('<end_of_utterance>') == 49279
 
 
+def test_real_weights_fill_a_schema_from_the_picture(npu, real_smolvlm):
+    fields = {'cats': {'type': 'integer'}, 'people': {'type': 'integer'}}
+    with axvlm_ros.load(real_smolvlm, npu_kv_cache='device') as vlm:
+        assert vlm.ask(CAT, json_schema={'properties': fields}).text == '{"cats": 1, "people": 0}'
+
+
 def test_real_weights_agree_with_transformers_token_by_token(npu, real_smolvlm):
     reference = smolvlm_reference.Reference(find_folder(SMALL_MODEL))
     ids = reference.ids([CAT], 'Describe this picture in detail.')

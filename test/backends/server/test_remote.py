@@ -115,9 +115,8 @@ def test_a_schema_is_one_request_whose_prompt_has_each_fields_meaning(vlm, serve
     assert len(server.seen) == before + 1
     assert server.asked['response_format']['json_schema']['schema'] == schema
     assert server.asked['messages'][0]['content'].splitlines() == [
-        'Fields:',
+        'Report. Answer in JSON, with brief values:',
         '- n: People',
         '- doors',
         '- doors[].state: See < image> (one of "open", "shut")',
-        'Report. Answer in JSON.',
     ]
