@@ -1,6 +1,7 @@
 """The client against a real llama-server with SmolVLM."""
 
 import math
+import re
 
 import pytest
 
@@ -8,7 +9,7 @@ from axvlm_ros import Turn, load
 from axvlm_ros.engine import Request
 from axvlm_ros.errors import BadRequestError, ModelError
 from test.backends.server.llama import CONTEXT, KEY, NAME, llama_server
-from test.pictures import CAT
+from test.pictures import ASTRONAUT, CAT
 
 ANIMAL = 'What animal is this?'
 
@@ -39,6 +40,12 @@ def test_it_sees_the_picture_and_streams(vlm):
     assert len(pieces) > 1
     assert ''.join(pieces) == answer.text
     assert vlm.facts['server_model'] == NAME
+
+
+def test_the_default_question_gets_a_description(vlm):
+    answer = vlm.ask(ASTRONAUT)
+    assert re.search(r'\b(woman|person|astronaut)\b.*\.$', answer.text)
+    assert answer.finish_reason == 'stop'
 
 
 def test_decisions_reuse_the_cached_picture(vlm):
