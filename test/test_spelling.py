@@ -19,8 +19,6 @@ from test.replay.commands import axvlm, write_tour
 
 PACKAGE = Path(axvlm_ros.__file__).parent
 KEYWORDS = [option.name for option in fields(Options)]
-# `connect` refuses such a timeout first.
-UNREACHABLE = {('backends/server/remote.py', 'server_timeout is ')}
 
 
 def texts(file):
@@ -41,7 +39,7 @@ def test_no_message_in_the_package_has_a_fixed_spelling_of_an_option():
         for text in texts(file)
         if pattern.search(text)
     }
-    assert found <= UNREACHABLE, 'Use errors.spelled.'
+    assert not found, 'Use errors.spelled.'
 
 
 def test_each_option_is_spelled_as_a_keyword_or_as_a_parameter_that_exists():

@@ -8,7 +8,7 @@ from axvlm_ros.engine.arrays import Floats
 from axvlm_ros.engine.description import DEFAULT_QUESTION, DESCRIBE, is_default_question
 from axvlm_ros.engine.fields import Field, Kind, glossary
 from axvlm_ros.engine.schema import parse_schema
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadRequestError, spelled
 from axvlm_ros.frames import Rgb
 
 MAX_QUESTION_LENGTH = 8192
@@ -70,7 +70,9 @@ class Request:
     def __post_init__(self) -> None:
         kinds = [k for k in ('yes_no', 'choices', 'json_schema', 'locate') if getattr(self, k)]
         if len(kinds) > 1:
-            raise BadRequestError(f'{" and ".join(kinds)} are set together; set one at most.')
+            raise BadRequestError(
+                f'{" and ".join(map(spelled, kinds))} are set together; set one at most.'
+            )
         _check_text('The question', self.question, MAX_QUESTION_LENGTH)
         check_picture_count(len(self.pictures))
         if self.max_tokens < 1:

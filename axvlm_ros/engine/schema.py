@@ -6,7 +6,7 @@ from typing import Any
 
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.sandbox import run_sandboxed
-from axvlm_ros.errors import BadRequestError, ModelError
+from axvlm_ros.errors import BadRequestError, ModelError, spelled
 
 MAX_SCHEMA_BYTES = 64 * 1024
 MAX_VALIDATION_SECONDS = 2.0
@@ -39,7 +39,8 @@ def parse_schema(text: str) -> dict[str, Any]:
 def check_against_schema(schema_text: str, text: str, finish_reason: str, cancel: Cancel) -> None:
     """Raise unless `text` is a whole JSON value that the schema accepts."""
     if finish_reason != 'stop':
-        remedy = 'Raise max_tokens' if finish_reason == 'length' else 'Shorten the question'
+        is_short = finish_reason == 'length'
+        remedy = f'Raise {spelled("max_tokens")}' if is_short else 'Shorten the question'
         raise BadRequestError(
             f'The answer was cut before its JSON was whole: {text!r}. '
             f'{remedy}, or bound the schema with maxLength and maxItems.'

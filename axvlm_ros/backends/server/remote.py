@@ -1,7 +1,6 @@
 """The `Vlm` that asks a server."""
 
 import logging
-import math
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +16,7 @@ from axvlm_ros.backends.server.server_info import AXLLM, LLAMA_CPP, fetch_server
 from axvlm_ros.backends.server.transport import BrokenStreamError, Transport
 from axvlm_ros.engine import Answer, Cancel, Options, Request, Sampling, Vlm
 from axvlm_ros.engine.description import finished_description
-from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError
+from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError, spelled
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +29,7 @@ _STOP_REASONS = ('stop', 'eos', 'eos_token', 'stop_sequence')
 
 class RemoteVlm(Vlm):
     def __init__(self, url: str, options: Options, cancel: Cancel) -> None:
-        timeout = options.server_timeout
-        if not 0 < timeout < math.inf:
-            raise BadRequestError(f'server_timeout is {timeout}; it must be above 0.')
-        transport = Transport(Address.parse(url), timeout)
+        transport = Transport(Address.parse(url), options.server_timeout)
         server = fetch_server_info(transport, options, cancel)
         self.facts = {
             'backend': 'server',
@@ -172,7 +168,7 @@ class RemoteVlm(Vlm):
         if completion.has_reasoning and not completion.text:
             raise BadRequestError(
                 f'The model spent its {max_tokens} tokens on reasoning. '
-                'Raise max_tokens, or turn reasoning off on the server.'
+                f'Raise {spelled("max_tokens")}, or turn reasoning off on the server.'
             )
         return 'context' if completion.has_usage and not at_limit else 'length'
 
