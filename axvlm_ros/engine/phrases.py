@@ -25,63 +25,98 @@ _AUXILIARY = r'(?:is|are|was|were|can|could|does|do|did|will|would|should)'
 _PICTURE = (
     r'(?:the|this) (?:current |camera )?(?:image|picture|photo|scene|frame|view|camera|robot)'
 )
+# What every question implies: "in the image", "in front of me". "Close to the camera" says more.
 _PLACE = _pattern(
-    rf' (?:anywhere )?(?:(?:in|on|within|to|by) {_PICTURE}(?<!robot)'
+    rf' (?:anywhere )?(?:(?:in|on|within) {_PICTURE}(?<!robot)(?<!on the camera)'
+    rf'|(?:(?<=visible )to|(?<=seen )by|(?<=detected )by) {_PICTURE}'
     r'|in (?:view|sight|frame|image|scene|it$)'
     r'|in front of (?:me|us|you|the robot|the camera))(?![\w\'])|\bcurrently | of any kind'
 )
+# What comes before a thing that is there: "are there", "the image shows", "has".
 _THERE_IS = _pattern(
-    r"^(?:(?:is|are) there|there(?: is| are|'s)|(?:can|do) you see|(?:you|I) (?:can )?see"
+    r"^(?:(?:is|are) there|there(?: is| are|'s)|(?:can|do) you see|(?:(?:you|I) )?(?:can )?see"
     rf'|(?:does )?{_PICTURE} (?:contain|show|include|depict|feature|see|ha(?=s|ve))(?:s|ve)?'
-    r'|(?:the )?(?:presence|existence) of'
+    r'|(?:the )?(?:presence|existence) of|where (?:is|are)|how many'
     r'|has|contains|sees|find|detect(?:ed)?|look for|check for) '
 )
+# What comes after it: "is visible", "that you can see".
 _IS_SEEN = _pattern(
-    r'(?: that| which| who)?(?: is| are| can be| be)?(?: clearly)?'
+    r'(?: that| which| who)?(?: is| are| was| were| can be| be)?(?: clearly)?'
     r' (?:visible|visibility|present|presence|detected|seen|shown|found|appears?|exists?|there|here'
     r'|(?:(?:can|do) you|you can|you) see)(?=$| \()'
 )
+# What leads up to a statement: "Whether", "Set to false when", "Alert if", "Check that".
 _CONDITION = _pattern(
-    r'^(?:.*?\bwhether(?: or not)?|.*?\b(true|yes|false|no),?(?: only)? (?:iff?|when|means|=)'
-    r'|(?:\w+ ){0,2}(?:if|indicat(?:es|ing)(?: that)?)) '
+    r'^(?:.*?\bwhether(?: or not)?'
+    r'|.*?\b(?P<value>true|yes|false|no),?(?: only)? (?P<link>iff?|when|whenever|unless|means|=)'
+    r'|(?:\w+ ){0,2}(?:if|indicat(?:es|ing)(?: that)?)|(?:check|confirm|verify) that) '
 )
-# Only of the whole statement: "a person who is not wearing a helmet" is a thing to look for.
+# Other negations, as "no" or "not".
+_PLAIN_NEGATIONS = (
+    (_pattern(r'\b(?:nobody|no one)\b'), 'no person'),
+    (_pattern(r"\bcan(?:not|['\u2019]t)\b"), 'can not'),
+    (_pattern(r"(?<=\w)n['\u2019]t\b"), ' not'),
+    (_pattern(rf'^{_PICTURE} does not (?:contain|show|include|have)\b'), 'there is not'),
+    (_pattern(r'\bnothing\b'), 'not something'),
+    (_pattern(r'^none of\b'), 'not any of'),
+    (_pattern(r'^neither (.+?) nor\b'), r'not \1 or'),
+)
+# Only of the whole statement: "no cup", "cup absent", "the door is not open", "door not open".
+# "A person who is not wearing a helmet" is a thing to look for.
 _NEGATION = _pattern(
-    r"^(?:no(?! \w+ signs?\b)|not|absence of) |(?: is| are)?(?<! if)(?: absent| not|n't)$"
-    r"|^((?:the \w+(?: \w+)??|it|this) (?:is|are)|is)(?: not|n't)\b"
+    r'^(?:no(?! \w+ signs?\b)|not|absence of) |(?: is| are| can)?(?<! if)(?: absent| not)$'
+    r'|^((?:the \w+(?: \w+)??|it|this) (?:is|are|can)(?<!who is)(?<!that is)'
+    r'|(?:is|are)(?: it| the \w+)?(?= not(?: \w+$| (?!\w+ing)))|\w+(?= not \w+$)) not\b'
 )
+# "No cup and no plate" is not the opposite of "a cup and no plate".
+_SECOND_CLAUSE = _pattern(r' (?:and|but|while|unless|or (?:no|not|the \w+ (?:is|are))) ')
+_IS = _pattern(r'(?: that| who| which| there)?(?:^| )(?:is|are)(?: there)?\b')
 _ANYONE = _pattern(r'\b(?:any|some) ?(?:one|body)\b')
 _DETERMINER = _pattern(
-    r'^(?:(?:an?|any|some|all|the|at least one|one or more|visible|(?<=any )\w+ of) )+'
+    r'^(?:(?:an?|any|some|all|each|the|at least one|one or more|visible|(?<=any )\w+ of) )+'
 )
-_QUANTITY = _pattern(r'(?:\d|(?:two|three|four|five|more|at|exactly|multiple|several|many)\b)')
+_QUANTITY = _pattern(
+    r'\d|(?:two|three|four|five|more|fewer|less|at|only|exactly|multiple|several|many|glasses)\b'
+)
+# What a thing is, as against a thing: "blocked", "open", "red".
 _STATE = _pattern(
-    r'\w{3,}(?<!e)ed|(?:in|out)(?:door|side)s?|open|shut|safe|clear|empty|full|free|dark|bright|wet'
-    r'|dry|clean|dirty|on|off|ok|broken|busy|day(?:time)?|night(?:time)?|sunny|blurry|dangerous'
-    r'|(?:rain|snow|mov|stand|sitt|ly|walk|runn|smil)ing'
+    r'\w{3,}(?<!e)ed|(?:in|out)(?:door|side)s?|open|shut|(?:un)?safe|clear|empty|full|free|dark'
+    r'|bright|wet|dry|clean|dirty|on|off|ok|broken|busy|day(?:time)?|night(?:time)?|sunny|blurry'
+    r'|dangerous|(?:rain|snow|mov|stand|sitt|ly|walk|runn|smil)ing|red|yellow|blue|black|white|green'
+    r'|gr[ae]y|brown|left|right|low|medium|high|minor|major|small|large|near|far'
 )
+# "How many cups", "the total number of cups", "num cups", "cup count".
 _COUNT = _pattern(
-    r'^.*?\bhow many (.+)|^(?:\w+ ){0,3}?(?:number|count|quantity|num|no\.?|#) of (.+)'
+    r'^.*?\bhow many (.+)|^(?:\w+ ){0,3}?(?:number|count|quantity|amount|total|num|no\.?|#) of (.+)'
     r'|^(?:please )?(?:count|num|n|nb) (.+)|^(.+?) (?:count|cnt|qty)\b'
 )
+# With a singular, these count nothing: "the number of the bus", "route number of bus".
+_LABEL_OF = _pattern(r'\bof the |(?:\w (?<!the )(?<!total )number|amount|total) of ')
+# The word after a phrase's main noun: "cups ON the table", "people WEARING hats".
 _AFTER_HEAD = _pattern(
     r' (?:in|on|at|of|to|with|without|near|by|from|for|per|that|who|which|and|or|is|are|\w{3,}ing'
-    r'|the|away|ahead|\w{3,}ed)\b| ?[(,]'
+    r'|the|away|ahead|\w{3,}ed|not|next|within|inside|behind|under|around|such)\b| ?[(,]'
 )
 _UNIT = _pattern(
     r'(?:centi|milli|kilo)?(?:met(?:er|re)|gram|lit(?:er|re)|second)s|feet|inches|miles|degrees'
-    r'|radians|pixels|minutes|hours|days|years|percent|dollars|euros|volts|pounds|points|ms|[mf]ps'
+    r'|radians|pixels|minutes|hours|days|years|percent|dollars|euros|volts|pounds|points|[mf]ps'
+    r'|[ckm]?ms|secs|mins|hrs|kgs|lbs|pos'
 )
 _ASKS = _pattern(
     rf'(?:{_AUXILIARY}|what|which|who|where|when|why|how|describe|list|name|read|give|say|tell'
     r'|count|estimate|identify|classify|choose|pick|select|explain|summari[sz]e) (?!of )'
 )
-_FORMAT = _pattern(r'\b(?:true|false|null|0|zero|json|answer|otherwise)\b')
+# A sentence about the value's form: "Answer in JSON.", "0 if there are none."
+_FORMAT = _pattern(r'\b(?:true|false|null|(?:0|zero) (?:if|when)|json|answer|otherwise)\b')
+# The same within a sentence, a line each: "(boolean)", but not "(0 = tidy)"; "true or false:";
+# ", or null if unknown"; ", else no", " or not" and ", if any".
 _FORMAT_REMARK = _pattern(
-    r' ?\([^()]*\b(?:true|false|null|0|yes|int(?:eger)?|bool(?:ean)?)\b[^()]*\)'
+    r' ?\((?=[^()=]*\))[^()]*\b(?:true|false|null|0|yes|int(?:eger)?|bool(?:ean)?)\b[^()]*\)'
     r'|,? ?\b(?:true|yes)(?: or |/)(?:false|no)\b:?'
-    r'|(?<=\w)(?:,| or| and) (?:or |and |else |otherwise )*(?:false|null|none|0|zero)\b[^.;?]*'
-    r'|,? (?:else |otherwise )no\b|,? no (?:if|otherwise)\b[^.;?]*|,? or (?:not|absent)(?=$|[.;?])'
+    r'|(?<=\w)(?:,| or| and) (?:(?:or|and|else|otherwise) ){0,2}'
+    r'(?:false|null|none|(?:0|-1|zero)(?! =))\b[^.;?]*'
+    r'|,? (?:else |otherwise )no\b|,? no (?:if|otherwise)\b[^.;?]*'
+    r'|,? (?:or not|or absent|if any(?:thing)?)(?=$|[.;?])'
 )
 _SAYS_WHAT = _pattern(r'\?$|\b(?:true (?:if|when)|whether|how many|number of)\b')
 _UNCOUNTABLE = _pattern(
@@ -105,8 +140,9 @@ def main_clause(text: str) -> tuple[str, str]:
 
     Remarks on the format ("else false", "0 if none") are dropped.
     """
+    text = re.sub(r'(?i) \(((?:true|false) (?:=|if|when|means) [^()]*)\)', r': \1', text)
     text = _FORMAT_REMARK.sub('', ' '.join(text.split()))
-    first, *others = re.split(r'(?<=[.?!])(?<!\b\w\.) |; ?', text.strip())
+    first, *others = re.split(r'(?<=[.?!])(?<!\b\w\.)(?<!\b[Nn]o\.) |; ?', text.strip())
     sentences = [first, *others]
     main = next(filter(_SAYS_WHAT.search, sentences), first)
     return main, ' '.join(s for s in sentences if s is not main and not _FORMAT.search(s))
@@ -121,15 +157,22 @@ def yes_no(meaning: str) -> YesNo:
     """From a question, a statement, a noun phrase, or the words of a name."""
     text, negated = _ANYONE.sub('a person', _bare(meaning)), False
     if condition := _CONDITION.match(text):
-        text = text[condition.end() :]
-        negated = (condition[1] or '').lower() in ('false', 'no')
-    text = re.sub(r'(?i)\b(?:nobody|no one)\b', 'no person', text)
+        text = re.sub(r'(?i)(?:,| and)(?: else| otherwise)? true\b.*', '', text[condition.end() :])
+        value, link = (word.lower() for word in condition.groups(''))
+        negated = (value in ('false', 'no')) != (link == 'unless')
+    for negation, plain in _PLAIN_NEGATIONS:
+        text = negation.sub(plain, text)
+    if _SECOND_CLAUSE.search(text) and re.search(r'(?i)\b(?:no|not|absent|absence)\b', text):
+        return YesNo(_as_it_stands(text), negated)
     placeless = _PLACE.sub('', text)
     rest = _IS_SEEN.sub('', _THERE_IS.sub('', placeless))
     says_there_is = rest != placeless or (placeless != text and bool(_DETERMINER.search(rest)))
     if says_there_is or re.match(r'(?i)(?:is|are) (?:an?|any) \w+$', rest):
         rest = re.sub(r'(?i)^(?:is|are|can|does|do) | (?:is|are)$', '', rest)
-    elif not condition and (re.search(r' .*[?？]$', meaning) or not re.search('[a-zA-Z]', meaning)):
+    elif not condition and (_is_asked(meaning) or not re.search('[a-zA-Z]', meaning)):
+        asked, negations = _NEGATION.subn(r'\1', _bare(text), count=1)
+        if negations and is_question(asked):
+            return YesNo(_sentence(asked), negated=True)
         return YesNo(_sentence(_ANYONE.sub('a person', meaning)))
     rest, negations = _NEGATION.subn(r'\1', rest, count=1)
     negated ^= bool(negations)
@@ -139,16 +182,20 @@ def yes_no(meaning: str) -> YesNo:
     if name := re.fullmatch(r'is (?!(?:an?|the|it|this)\b)((\w+)( .+)?)', rest):  # is_door_open
         subject = 'the' if name[3] and not name[2].endswith('ing') else 'it'
         return YesNo(f'Is {subject} {name[1]}?', negated)
-    if verb := re.search(rf'(?i)(?<!who )(?<!that )(?<!which )\b{_AUXILIARY} ', rest):
+    if verb := re.search(
+        rf'(?i)(?<!who )(?<!that )(?<!which )(?<!trash (?=can))\b{_AUXILIARY} ', rest
+    ):
         return YesNo(
             _sentence(f'{verb[0]}{uncapitalised(rest[: verb.start()])}{rest[verb.end() :]}?'),
             negated,
         )
-    subject, _, last = _DETERMINER.sub('', rest).rpartition(' ')
+    subject, _, last = re.sub(r'(?i)^(?:an?|the) ', '', rest).rpartition(' ')
     if not says_there_is and _STATE.fullmatch(last) and not _AFTER_HEAD.search(subject):
-        return YesNo(
-            f'Is {f"the {uncapitalised(subject)}" if subject else "it"} {last.lower()}?', negated
-        )
+        article = '' if _DETERMINER.match(subject) else 'the '
+        subject = f'{article}{uncapitalised(subject)}' if subject else 'it'
+        return YesNo(f'{"Are" if is_plural(subject) else "Is"} {subject} {last.lower()}?', negated)
+    if not says_there_is and _STATE.fullmatch(rest.partition(' to ')[0]):  # safe_to_proceed
+        return YesNo(f'Is it {uncapitalised(rest)}?', negated)
     if not says_there_is and (condition or re.match(r'(?i)(?:the|it|this) ', rest)):
         return YesNo(f'Is it true that {uncapitalised(rest)}?', negated)
     return presence(rest)._replace(negated=negated)
@@ -161,9 +208,23 @@ def presence(things: str) -> YesNo:
         verb = 'Are' if any(map(is_plural, things.split())) else 'Is'
         return YesNo(f'{verb} there {things}?', thing=things)
     noun = head(things)
-    thing = things.replace(noun, singular(noun), 1)
+    thing = things.replace(noun, singular(noun), 1).replace(' that are ', ' that is ')
     article = '' if _UNCOUNTABLE.fullmatch(noun) else 'an ' if thing[:1] in 'aeiou' else 'a '
     return YesNo(f'Is there {article}{thing}?', thing=thing)
+
+
+def any_of(things: str) -> str:
+    """'cars, trucks and buses' gives 'car or truck or bus': one of them makes a count 1."""
+    kinds = re.split(r',? (?:and|or) |, ', things)
+    is_list = re.search(r' (?:and|or) [^,]+$', things)
+    if is_list and all(is_plural(kind) and kind == _up_to_head(kind) for kind in kinds):
+        return ' or '.join(presence(kind).thing for kind in kinds)
+    return things
+
+
+def is_state(text: str) -> bool:
+    """Whether it says how a thing is ('open', 'red', 'few'), and so names none."""
+    return bool(_STATE.fullmatch(text) or _QUANTITY.match(text) or text in ('one', 'few', 'some'))
 
 
 def counted(meaning: str) -> str:
@@ -171,7 +232,7 @@ def counted(meaning: str) -> str:
     text = re.sub(r'(?i)\bhead ?count\b', 'people count', _PLACE.sub('', _bare(meaning)))
     if count := _COUNT.match(text):
         things = re.sub(r'(?i)^(?:the )?(?:number )?of ', '', next(filter(None, count.groups())))
-        is_count = is_plural(things) or not things.lower().startswith('the ')  # Of the bus.
+        is_count = is_plural(things) or not _LABEL_OF.search(text)
     else:  # A plural alone: "people", "red cups on the table".
         things = re.sub(
             r'(?i)^(?:total|number) | (?:total|num|number)$', '', _IS_SEEN.sub('', text)
@@ -182,16 +243,23 @@ def counted(meaning: str) -> str:
             and len(_up_to_head(things).split()) <= 2
             and head(things).lower() not in ('digits', 'numbers')
         )
-    things = re.sub(r'(?i) (?:does|did|do(?! you see)) .*', '', things)
-    return noun_phrase(things) if is_count and not _UNIT.fullmatch(head(things)) else ''
+    things = re.sub(rf'(?i) does {_PICTURE} \w+$', '', things)
+    things = noun_phrase(re.sub(r'(?i)(?: that| who)? have ', ' with ', things))
+    # No "Is there a ...?" says the same as "How many people can fit?" or "...do not wear a hat?".
+    has_verb = re.search(r"(?i) (?:do|does|did|can|could|will|would|should)(?:n't)? (?=\w)", things)
+    return things if is_count and not has_verb and not _UNIT.fullmatch(head(things)) else ''
 
 
 def noun_phrase(meaning: str) -> str:
     """What a phrase names: 'A list of the cups that are visible' gives 'cups'."""
     text = _IS_SEEN.sub('', _PLACE.sub('', _bare(meaning)))
+    text = re.sub(r'(?i)^what is (?=\w+ing the |(?:in|on|at|behind|under) )', 'something ', text)
     text = re.sub(r'(?i)^(?:(?:an? |the )?(?:list|array|names) of|list|name|what|which) ', '', text)
-    text = re.sub(r'(?i)(?: that| who| which| there)?(?:^| )(?:is|are)(?: there)?\b', '', text)
-    return uncapitalised(_DETERMINER.sub('', text.strip()))
+    before, *after = _IS.split(text, maxsplit=1)
+    rest = ''.join(after)
+    # "Cups are on the table" reads well without its verb, and "doors are open" doesn't.
+    link = ' that are' if before and rest and not _AFTER_HEAD.match(rest) else ''
+    return uncapitalised(_DETERMINER.sub('', f'{before}{link}{rest}'.strip()))
 
 
 def open_question(meaning: str) -> str:
@@ -199,7 +267,8 @@ def open_question(meaning: str) -> str:
     if is_question(meaning) or not re.search('[a-zA-Z]', meaning):
         return _sentence(meaning)
     if _CONDITION.match(meaning):
-        return yes_no(meaning).question
+        asked = yes_no(meaning)
+        return meaning if asked.negated else asked.question
     text = re.sub(
         r'(?i)^(?:an? |the )?(?:(?:list|array) of (?:all )?(?:the )?)?', '', _bare(meaning)
     )
@@ -231,6 +300,15 @@ def plural(things: str) -> str:
         return things
     regular = re.sub(r'(?<=[^aeiou])y$', 'ie', re.sub(r'(ch|sh|s|x)$', r'\1e', noun)) + 's'
     return things.replace(noun, irregular or regular, 1)
+
+
+def _is_asked(text: str) -> bool:
+    """'Is it open?' is a whole question, and 'Person?' is not."""
+    return ' ' in text and text.endswith(('?', '？'))
+
+
+def _as_it_stands(text: str) -> str:
+    return _sentence(text if is_question(text) else f'Is it true that {uncapitalised(text)}')
 
 
 def _up_to_head(phrase: str) -> str:
