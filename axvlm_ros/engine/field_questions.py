@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from axvlm_ros.engine import phrases
 from axvlm_ros.engine.description import DEFAULT_QUESTION, is_default_question
-from axvlm_ros.engine.field_values import absent_values
+from axvlm_ros.engine.field_values import absent_values, two_way_thing
 from axvlm_ros.engine.fields import MAX_MEANING_LENGTH, Field, Kind, printable
 from axvlm_ros.engine.phrases import YesNo
 
@@ -18,7 +19,8 @@ _VAGUE = frozenset((
     'verdict', 'choice', 'option', 'label', 'name', 'class', 'category', 'type', 'flag', 'yes',
     'no', 'true', 'false', 'bool', 'boolean', 'integer', 'int', 'count', 'number', 'num', 'n',
     'total', 'quantity', 'amount', 'how', 'many', 'present', 'visible', 'found', 'detected',
-    'exists', 'seen', 'view', 'there',
+    'exists', 'seen', 'view', 'there', 'whether', 'set', 'one', 'was', 'success', 'required',
+    'default',
 ))
 # With the vague ones, the words of "Describe the scene" and the like, which add no meaning.
 _GENERAL = _VAGUE | frozenset((
@@ -28,6 +30,7 @@ _GENERAL = _VAGUE | frozenset((
     'please', 'and',
 ))
 _REASONS = ('reason', 'reasoning', 'explanation', 'justification', 'rationale', 'why')
+_COMMENTS = (*_REASONS, 'confidence', 'probability', 'description', 'details', 'notes')
 _ITEM_NAMES = ('object', 'item', 'thing', 'object name', 'kind')
 # Nouns that a picture neither has nor lacks, so that "Is there a ...?" tells nothing.
 _ABSTRACT = frozenset((
@@ -36,11 +39,14 @@ _ABSTRACT = frozenset((
     'tag', 'keyword', 'label', 'name', 'type', 'kind', 'category', 'class', 'color', 'colour',
     'action', 'activity', 'attribute', 'feature', 'scene', 'location', 'confidence', 'score',
     'state', 'status', 'size', 'shape', 'position', 'weather', 'lighting', 'setting', 'level',
+    'side', 'direction', 'distance', 'age', 'temperature', 'material', 'brand', 'emotion', 'time',
+    'day', 'severity',
 ))
 # fmt: on
 _ABOUT_ALL = {Kind.TEXT: DEFAULT_QUESTION, Kind.LIST: 'What are the objects in the image?'}
-_ASKS_YES_NO = re.compile(r'\s*(is|are|do|does|can|has)\b', re.IGNORECASE)
+_ASKS_YES_NO = re.compile(r'\s*(is|are|was|do|does|did|can|has)\b', re.IGNORECASE)
 _ASKS_OPENLY = re.compile(r'\s*(how|what|which|where|count)\b', re.IGNORECASE)
+_NEGATES = re.compile(r"\b(?:no|not|without|free of)\b|n't", re.IGNORECASE)
 _REFERS_BACK = re.compile(r'\b(it|them|one|target|goal|object|item|thing|match)\b')
 
 
@@ -54,14 +60,17 @@ class FieldQuestion:
     subject: str = ''
     """What the enclosing object is about: 'door' for the fields of {"door": {...}}."""
     is_alone: bool = True
-    """Whether the answer has no other value."""
+    """Whether the answer has no other value, but for comments on this one."""
 
     @cached_property
     def children(self) -> list['FieldQuestion']:
         field = self.field
         subject = self.subject if _is_general(_owner(self._name)) else self._name
-        is_alone = self.is_alone and len(field.children) == 1
-        return [FieldQuestion(c, self.question, subject, is_alone) for c in field.written_children]
+        answers = [c for c in field.children if c.name.lower() not in _COMMENTS] or field.children
+        return [
+            FieldQuestion(child, self.question, subject, self.is_alone and answers == [child])
+            for child in field.written_children
+        ]
 
     def item(self, subject: str) -> 'FieldQuestion':
         """For the item of this list that is about `subject`."""
@@ -76,15 +85,25 @@ class FieldQuestion:
         """The question whose "no" makes the value 0, empty or null; None if there is none."""
         field = self.field
         if self.counted:
-            return self._placed(phrases.presence(self.counted))
+            return self._placed(phrases.presence(phrases.any_of(self.counted)))
         is_checklist = field.kind is Kind.LIST and field.item.kind is Kind.ENUM
-        if is_checklist or not absent_values(field, is_count=False):
-            return None
         meaning = self._name if field.kind is Kind.OBJECT else self._meaning
-        things = _owner(phrases.noun_phrase(meaning))
-        if _is_general(meaning) or _is_vague(things) or phrases.is_question(things):
+        if is_checklist or len(meaning) > MAX_MEANING_LENGTH:
             return None
-        return self._placed(phrases.presence(things))
+        things = two_way_thing(field.values)
+        if not things and not _is_general(meaning):
+            is_amount = field.kind is Kind.ENUM and phrases.counted(meaning)  # None, few or many.
+            things = _owner(is_amount or phrases.noun_phrase(meaning))
+        if _is_vague(things) or phrases.is_question(things):
+            return None
+        asked = phrases.presence(phrases.any_of(things))
+        return self._placed(asked) if absent_values(field, asked.thing, is_count=False) else None
+
+    @property
+    def absent(self) -> list[Any]:
+        """The values for a "no" to `presence`, the most fitting first."""
+        thing = self.presence.thing if self.presence else ''
+        return absent_values(self.field, thing, bool(self.counted))
 
     @cached_property
     def counted(self) -> str:
@@ -98,7 +117,7 @@ class FieldQuestion:
         things = phrases.counted(self._meaning)
         if not things and self._name == 'count' and _ASKS_YES_NO.match(self._meaning):
             things = phrases.yes_no(self._meaning).thing
-        elif not things and not phrases.is_question(self._meaning):
+        elif not things and not _overrules_name(self._meaning):
             things = phrases.counted(self._name)
         return '' if _is_vague(things) else things
 
@@ -159,7 +178,9 @@ class FieldQuestion:
         asks = (_ASKS_YES_NO if is_boolean else _ASKS_OPENLY).match(self.question)
         if not self.is_alone or not asks or _is_general(self.question):
             return False
-        named = set(_words(self._own)) - _VAGUE <= set(_words(self.question))
+        # `helmet` is not what "Is there a person without a helmet?" asks, nor `open` a choice.
+        affirmed = '' if ' or ' in self.question else _NEGATES.split(self.question)[0]
+        named = set(_words(self._own)) - _VAGUE <= set(_words(affirmed))
         return named or (not self.field.name and not phrases.is_question(self._own))
 
     @cached_property
@@ -185,15 +206,22 @@ class FieldQuestion:
         return '\n'.join(filter(None, lines))
 
 
+def _overrules_name(meaning: str) -> bool:
+    """Whether `hazards` is no count with this meaning: "Severity, 1 to 5", "1 if there is one"."""
+    is_measure = phrases.head(meaning).lower() in _ABSTRACT
+    return is_measure or phrases.is_question(meaning) or 'if' in _words(meaning)
+
+
 def _owner(things: str) -> str:
     """What must be there for `things` to be: 'car' for 'car colour' and for 'colour of the car'."""
     noun = phrases.head(things)
     if phrases.singular(noun).lower() not in _ABSTRACT:
         return things
     before, _, after = things.partition(noun)
-    if after.startswith(' of '):
-        return _owner(after.removeprefix(' of '))
-    return _owner(re.sub(r'\b(main|primary|dominant|overall|detected)\b', '', before).strip())
+    if after.startswith((' of ', ' to ')):
+        return _owner(after[len(' of ') :])
+    ranks = r'\b(main|primary|dominant|overall|detected|next|nearest|closest|largest)\b'
+    return _owner(re.sub(ranks, '', before).strip())
 
 
 def _is_vague(text: str) -> bool:

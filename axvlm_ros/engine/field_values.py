@@ -7,7 +7,7 @@ from typing import Any
 
 from axvlm_ros.engine.description import finished_description
 from axvlm_ros.engine.fields import Field, Kind, printable
-from axvlm_ros.engine.phrases import uncapitalised
+from axvlm_ros.engine.phrases import singular, uncapitalised
 
 MAX_OPTIONS = 256
 """A longer enum is left to the grammar."""
@@ -15,7 +15,7 @@ MAX_LABEL_LENGTH = 200
 MAX_ITEMS = 8
 """Of a list with no maxItems."""
 
-_NONE = re.compile(r'none|nothing|nobody|absent|n/a|not (present|visible)|no \w+', re.IGNORECASE)
+_NONE = re.compile(r'none|nothing|nobody|no one|absent|n/a|not (present|visible)', re.IGNORECASE)
 
 
 def label(value: Any) -> str:
@@ -35,10 +35,23 @@ def options(values: list[Any]) -> dict[str, Any]:
     return dict(by_folded.values())
 
 
-def absent_values(field: Field, is_count: bool) -> list[Any]:
-    """What the field may hold when its thing is not there, the most fitting first."""
+def is_none(value: Any, thing: str = '') -> bool:
+    """Whether a value says that `thing` is not there. "No sign" does, and "no entry" is a sign."""
+    no, _, noun = label(value).lower().partition(' ')
+    is_no_thing = no == 'no' and singular(noun) in (thing, *thing.split())
+    return bool(_NONE.fullmatch(label(value)) or (noun and is_no_thing))
+
+
+def two_way_thing(values: list[Any]) -> str:
+    """'person' for an enum of 'person' and 'no_person'; '' for one of any other form."""
+    labels = sorted((label(value).lower() for value in values), key=len)
+    return labels[0] if len(labels) == 2 and labels[1] == f'no {labels[0]}' else ''
+
+
+def absent_values(field: Field, thing: str, is_count: bool) -> list[Any]:
+    """What the field may hold when `thing` is not there, the most fitting first."""
     if field.kind is Kind.ENUM:
-        values = [v for v in field.values if (is_count and v == 0) or _NONE.fullmatch(label(v))]
+        values = [v for v in field.values if (is_count and v == 0) or is_none(v, thing)]
     elif field.kind is Kind.LIST:
         values = [] if field.schema.get('minItems') else [[]]
     else:

@@ -14,7 +14,7 @@ from axvlm_ros.engine.answer import Answer, Usage
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.description import Finisher
 from axvlm_ros.engine.field_questions import FieldQuestion
-from axvlm_ros.engine.field_values import MAX_OPTIONS, absent_values, as_string, dumps, label
+from axvlm_ros.engine.field_values import MAX_OPTIONS, as_string, dumps, is_none, label
 from axvlm_ros.engine.fields import Field, Kind
 from axvlm_ros.engine.phrases import YesNo
 from axvlm_ros.engine.request import MAX_CHOICES, MAX_QUESTION_LENGTH, Request, Turn
@@ -64,7 +64,7 @@ class FieldWriter:
     def _value(self, asked: FieldQuestion) -> Iterator[str]:
         field = asked.field
         is_there = self._is_true(asked.presence) if asked.presence else None
-        absent = absent_values(field, bool(asked.counted))
+        absent = asked.absent
         if field.kind is Kind.BOOLEAN:
             yield self._charged(field, dumps(self._boolean(asked)))
         elif field.kind is Kind.ENUM and len(field.values) <= MAX_OPTIONS:
@@ -116,7 +116,10 @@ class FieldWriter:
         """The values that name something in the picture, the likeliest first."""
         checks = [phrases.presence(label(value)) for value in values]
         self._check(checks)
-        p_yes = [self._p_yes[check.question] for check in checks]
+        p_yes = [
+            0.5 if is_none(value) else self._p_yes[check.question]  # Only to make up `at_least`.
+            for value, check in zip(values, checks, strict=True)
+        ]
         ranked = sorted(range(len(values)), key=lambda index: -p_yes[index])
         return [values[i] for rank, i in enumerate(ranked) if p_yes[i] > 0.5 or rank < at_least]
 
@@ -145,7 +148,8 @@ class FieldWriter:
         best = self._choose(asked.open, list(options))
         self._last_decision = Turn(asked.open, best)
         # A model that sees no "obstacle" may still see the "person" that the enum lists as one.
-        if is_there is False and absent and (asked.counted or not self._present([best], 0)):
+        names_a_thing = not (asked.counted or phrases.is_state(best))
+        if is_there is False and absent and not (names_a_thing and self._present([best], 0)):
             return absent[0]
         return options[best]
 

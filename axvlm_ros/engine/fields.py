@@ -251,7 +251,7 @@ def _only_branch(branches: list[Any], keyword: str) -> Schema | None:
     if len(branches) == 1:
         return dict(branches[0])
     if keyword != 'allOf' and all(_constraints(b) - {'type'} == {'const'} for b in branches):
-        return {'enum': [branch['const'] for branch in branches]}
+        return {'enum': [value for branch in branches for value in Field(branch, branch).values]}
     return None
 
 

@@ -15,9 +15,15 @@ from test.pictures import RED, plain
 
 SCENE = {
     'Is there a cup?': 'Yes',
+    'Is there a cup or bottle?': 'Yes',
     'Is there a dog?': 'Yes',
     'Is there a door?': 'Yes',
     'Is there a plate?': 'Yes',
+    'Is there a red?': 'Yes',
+    'Is there a none?': 'Yes',
+    '- no entry\n': 'no entry',
+    '- red\n': 'red',
+    '- few\n': 'few',
     'Look at the door.\nIs it open?': 'Yes',
     'How many cups': '3.',
     'How many plate': '2',
@@ -84,6 +90,19 @@ def ask(schema, question=DEFAULT_QUESTION, vlm=None, max_tokens=400):
         ('pet', {'enum': [*(f'breed {n}' for n in range(70)), 'dog']}, 'dog'),
         ('pet', {'enum': ['cat', 'dog', 'none']}, 'dog'),
         ('vehicle', {'enum': ['car', 'bus', 'none']}, 'none'),
+        ('door', {'enum': ['exit', 'no_entry']}, 'no_entry'),
+        ('traffic_light', {'enum': ['red', 'green', 'none']}, 'none'),
+        ('status', {'enum': ['person', 'no_person']}, 'no_person'),
+        ('status', {'enum': ['no_cup', 'cup']}, 'cup'),
+        ('x', {'enum': ['few', 'many', 'none'], 'description': 'How many people?'}, 'none'),
+        ('x', {'enum': ['many', 'few', 'none'], 'description': 'How many cups?'}, 'few'),
+        ('x', {'anyOf': [{'const': 'dog', 'type': 'integer'}, {'const': 'cat'}]}, 'cat'),
+        ('tags', array({'enum': ['none', 'cup']}), ['cup']),
+        ('tags', array({'enum': ['bus', 'none']}, minItems=1), ['none']),
+        ('hazards', INTEGER | {'description': 'Level of the floor number'}, 7),
+        ('cup', BOOLEAN | {'description': 'Set to true if one was found'}, True),
+        ('nearest_object_color', {'type': ['string', 'null']}, 'Dark "red"'),
+        ('x', INTEGER | {'description': 'How many cups and bottles?'}, 3),
         ('vehicle_type', nullable({'enum': ['car', 'bus']}), None),
         ('cup_color', {'type': ['string', 'null']}, 'Dark "red"'),
         ('bus_color', {'type': ['string', 'null']}, None),
@@ -115,6 +134,9 @@ def test_a_field_follows_the_scene(name, schema, value):
         ('Is there a cup?', record(answer=BOOLEAN), {'answer': True}),
         ('Is there a red cup?', record(cup=BOOLEAN), {'cup': False}),
         ('Is there a bus?', record(cup=BOOLEAN), {'cup': True}),
+        ('Is there a plate without a cup?', record(cup=BOOLEAN), {'cup': True}),
+        ('Is there a bus or a cup?', record(cup=BOOLEAN), {'cup': True}),
+        ('Is there a red cup?', record(cup=BOOLEAN, reason=STRING), {'cup': False, 'reason': 'No'}),
         ('How many people are there?', INTEGER, 0),
         ('Are there people?', record(people=INTEGER), {'people': 0}),
         ('Count the cups.', record(count=INTEGER), {'count': 3}),
@@ -252,3 +274,8 @@ def test_the_answer_validates_whatever_the_schema_and_the_model(schema, said):
     vlm = toy(Oracle({'': said}))
     ask(schema, vlm=vlm)
     assert vlm.wording(Request(json_schema=json.dumps(schema)))
+
+
+def test_a_question_of_the_greatest_length_is_asked_as_it_stands():
+    request = Request('age of ' * 1170, json_schema=json.dumps({'type': ['string', 'null']}))
+    assert 'Is there' not in toy().wording(request)
