@@ -219,5 +219,6 @@ def test_a_conversation_stays_with_its_frame(robot, server):
     camera.show(plain(BLUE))
     second = robot.ask(conversation='a', question='And now?')
     assert (second.text, second.header) == (first.text, first.header)
-    assert server.requests[-1].texts == [first.question, first.text, 'And now?']
+    [as_asked] = server.requests[-2].texts
+    assert server.requests[-1].texts == [as_asked, first.text, 'And now?']
     assert robot.ask(conversation='b', **COLOUR).text == 'blue'
