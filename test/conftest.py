@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -55,6 +56,14 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption('fast'):
         config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
         items[:] = [item for item in items if not is_slow(item)]
+
+
+@pytest.fixture
+def ctrl_c_raises():
+    """Python's own SIGINT handler, which a test run in a shell's background starts without."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture(scope='session')

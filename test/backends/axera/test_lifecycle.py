@@ -138,6 +138,7 @@ def test_ctrl_c_frees_a_model_that_a_daemon_thread_is_using(start, tmp_path):
     assert read_report(tmp_path / 'report').leaks == CLEAN
 
 
+@pytest.mark.usefixtures('ctrl_c_raises')
 @pytest.mark.parametrize('step', ['__init__', 'free'])
 def test_ctrl_c_waits_until_a_graph_is_loaded_or_all_are_freed(
     npu, tiny_minicpm, monkeypatch, step
@@ -148,10 +149,8 @@ def test_ctrl_c_waits_until_a_graph_is_loaded_or_all_are_freed(
 
     original = getattr(BoardIo, step)
     monkeypatch.setattr(BoardIo, step, interrupted)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         axvlm_ros.load(tiny_minicpm.package(**SMALL), npu_provider='board').close()
-    signal.signal(signal.SIGINT, previous)
 
 
 def test_a_programs_own_signal_handler_is_left_alone(npu, tiny_minicpm):

@@ -62,6 +62,7 @@ def test_a_cancel_aborts_a_tls_handshake_and_hangs_up():
         assert accepted[0].recv(1) == b''
 
 
+@pytest.mark.usefixtures('ctrl_c_raises')
 def test_ctrl_c_before_the_response_hangs_up(vlm, server):
     def interrupt():
         server.stalls.get(timeout=PATIENCE)
