@@ -61,6 +61,8 @@ def absent_values(field: Field, thing: str, is_count: bool) -> list[Any]:
 
 def count_bounds(field: Field) -> dict[str, Any]:
     """The keywords that hold the count of something that is there to 1 or more, if it can be."""
+    if field.schema.get('multipleOf', 1) != 1:
+        return {}
     least = next((number for number in (1, 0) if _allows(field, number)), None)
     return {} if least is None else {'type': 'integer', 'minimum': least}
 

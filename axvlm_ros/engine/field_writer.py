@@ -16,8 +16,10 @@ from axvlm_ros.engine.description import Finisher
 from axvlm_ros.engine.field_questions import FieldQuestion
 from axvlm_ros.engine.field_values import MAX_OPTIONS, as_string, dumps, is_none, label
 from axvlm_ros.engine.fields import Field, Kind
+from axvlm_ros.engine.grammar import compile_schema
 from axvlm_ros.engine.phrases import YesNo
 from axvlm_ros.engine.request import MAX_CHOICES, MAX_QUESTION_LENGTH, Request, Turn
+from axvlm_ros.errors import BadRequestError
 
 BATCH_SIZE = 16
 MAX_OPTIONS_LENGTH = 400
@@ -210,6 +212,17 @@ class FieldWriter:
         usage.encode_time += part.encode_time
         usage.prefill_time += part.prefill_time
         usage.decode_time += part.decode_time
+
+
+def is_fillable(root: Field, cancel: Cancel) -> bool:
+    """Whether every field has a valid value. An optional one may have none, as with `enum: []`."""
+    fields = (field for _, field in root.walk() if field.kind not in (Kind.BOOLEAN, Kind.OBJECT))
+    try:
+        for schema in {field.standalone() for field in fields}:
+            compile_schema(schema, cancel)
+    except BadRequestError:
+        return False
+    return True
 
 
 def field_requests(asked: FieldQuestion) -> Iterator[Request]:

@@ -18,7 +18,7 @@ from axvlm_ros.engine.decoder import Decoder
 from axvlm_ros.engine.description import Finisher, finished_description
 from axvlm_ros.engine.family import Family
 from axvlm_ros.engine.field_questions import FieldQuestion
-from axvlm_ros.engine.field_writer import FieldWriter, field_requests
+from axvlm_ros.engine.field_writer import FieldWriter, field_requests, is_fillable
 from axvlm_ros.engine.fields import MAX_GLOSSARY_LENGTH, separable_root
 from axvlm_ros.engine.grammar import Grammar, compile_schema
 from axvlm_ros.engine.prefix_cache import PrefixCache
@@ -49,7 +49,7 @@ class LocalVlm(Vlm):
 
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
         root = separable_root(request.json_schema)
-        if not root or not request.pictures:
+        if not root or not request.pictures or not is_fillable(root, cancel):
             finish = finished_description if request.wants_description else None
             return (yield from self._complete(request, finish, cancel))
         self._check_open()

@@ -276,6 +276,28 @@ def test_the_answer_validates_whatever_the_schema_and_the_model(schema, said):
     assert vlm.wording(Request(json_schema=json.dumps(schema)))
 
 
+@pytest.mark.parametrize(
+    'impossible',
+    [
+        {'enum': []},
+        {'const': 1, 'enum': [2]},
+        INTEGER | {'minimum': 5, 'maximum': 2},
+        STRING | {'minLength': 1, 'maxLength': 0},
+    ],
+)
+def test_a_field_that_no_value_meets_is_left_empty_where_it_may_be(impossible):
+    closed = {'additionalProperties': False}
+    assert ask(record(cups=impossible) | closed | {'required': []}) == {}
+    assert ask(record(cups=nullable(impossible)) | closed) == {'cups': None}
+    assert ask(record(cups=array(impossible)) | closed) == {'cups': []}
+    with pytest.raises(BadRequestError, match='cannot be enforced'):
+        ask(record(cups=impossible))
+
+
+def test_a_count_in_steps_may_be_0_though_the_thing_is_there():
+    assert ask(record(cups=INTEGER | {'multipleOf': 5, 'minimum': 0, 'maximum': 4})) == {'cups': 0}
+
+
 def test_a_question_of_the_greatest_length_is_asked_as_it_stands():
     request = Request('age of ' * 1170, json_schema=json.dumps({'type': ['string', 'null']}))
     assert 'Is there' not in toy().wording(request)
