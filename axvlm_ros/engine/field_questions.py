@@ -92,8 +92,9 @@ class FieldQuestion:
             return None
         things = two_way_thing(field.values)
         if not things and not _is_general(meaning):
-            is_amount = field.kind is Kind.ENUM and phrases.counted(meaning)  # None, few or many.
-            things = _owner(is_amount or phrases.noun_phrase(meaning))
+            # An enum can count too: "none", "few" or "many".
+            counted = phrases.counted(meaning) if field.kind is Kind.ENUM else ''
+            things = _owner(counted or phrases.noun_phrase(meaning))
         if _is_vague(things) or phrases.is_question(things):
             return None
         asked = phrases.presence(phrases.any_of(things))
@@ -218,8 +219,8 @@ def _owner(things: str) -> str:
     if phrases.singular(noun).lower() not in _ABSTRACT:
         return things
     before, _, after = things.partition(noun)
-    if after.startswith((' of ', ' to ')):
-        return _owner(after[len(' of ') :])
+    if link := re.match(' (?:of|to) ', after):
+        return _owner(after[link.end() :])
     ranks = r'\b(main|primary|dominant|overall|detected|next|nearest|closest|largest)\b'
     return _owner(re.sub(ranks, '', before).strip())
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 class YesNo(NamedTuple):
     question: str
     negated: bool = False
-    """Whether "no" means true. Small models overlook a negation, so none is put to them."""
+    """Whether "no" means true. Small models overlook a negation, so it is taken out."""
     thing: str = ''
     """What it looks for, if it asks only whether something is there."""
 
@@ -71,6 +71,7 @@ _NEGATION = _pattern(
 # "No cup and no plate" is not the opposite of "a cup and no plate".
 _SECOND_CLAUSE = _pattern(r' (?:and|but|while|unless|or (?:no|not|the \w+ (?:is|are))) ')
 _IS = _pattern(r'(?: that| who| which| there)?(?:^| )(?:is|are)(?: there)?\b')
+_MAIN_VERB = _pattern(rf'(?<!who )(?<!that )(?<!which )(?<!trash (?=can))\b{_AUXILIARY} ')
 _ANYONE = _pattern(r'\b(?:any|some) ?(?:one|body)\b')
 _DETERMINER = _pattern(
     r'^(?:(?:an?|any|some|all|each|the|at least one|one or more|visible|(?<=any )\w+ of) )+'
@@ -163,42 +164,56 @@ def yes_no(meaning: str) -> YesNo:
     for negation, plain in _PLAIN_NEGATIONS:
         text = negation.sub(plain, text)
     if _SECOND_CLAUSE.search(text) and re.search(r'(?i)\b(?:no|not|absent|absence)\b', text):
-        return YesNo(_as_it_stands(text), negated)
+        return YesNo(_sentence(text if is_question(text) else _is_it_true(text)), negated)
     placeless = _PLACE.sub('', text)
     rest = _IS_SEEN.sub('', _THERE_IS.sub('', placeless))
     says_there_is = rest != placeless or (placeless != text and bool(_DETERMINER.search(rest)))
     if says_there_is or re.match(r'(?i)(?:is|are) (?:an?|any) \w+$', rest):
         rest = re.sub(r'(?i)^(?:is|are|can|does|do) | (?:is|are)$', '', rest)
     elif not condition and (_is_asked(meaning) or not re.search('[a-zA-Z]', meaning)):
-        asked, negations = _NEGATION.subn(r'\1', _bare(text), count=1)
-        if negations and is_question(asked):
+        asked, was_negative = _positive(_bare(text))
+        if was_negative and is_question(asked):
             return YesNo(_sentence(asked), negated=True)
         return YesNo(_sentence(_ANYONE.sub('a person', meaning)))
-    rest, negations = _NEGATION.subn(r'\1', rest, count=1)
-    negated ^= bool(negations)
+    rest, was_negative = _positive(rest)
+    negated ^= was_negative
     rest = re.sub(r'(?i) (?:is|are)$', '', rest)
-    if re.match(r'(?:is )?(?:wear|hold|carry|rid|us)ing ', rest):
-        return YesNo(f'Is a person {rest.removeprefix("is ")}?', negated)
-    if name := re.fullmatch(r'is (?!(?:an?|the|it|this)\b)((\w+)( .+)?)', rest):  # is_door_open
+    question = _verb_question(rest)
+    if not question and not says_there_is:
+        question = _state_question(rest)
+        if not question and (condition or re.match(r'(?i)(?:the|it|this) ', rest)):
+            question = f'{_is_it_true(rest)}?'
+    return YesNo(question, negated) if question else presence(rest)._replace(negated=negated)
+
+
+def _positive(text: str) -> tuple[str, bool]:
+    """The statement without its negation, and whether it had one."""
+    positive, negations = _NEGATION.subn(r'\1', text, count=1)
+    return positive, bool(negations)
+
+
+def _verb_question(text: str) -> str:
+    """'the door is open' gives 'Is the door open?'; '' for text with no verb."""
+    if re.match(r'(?:is )?(?:wear|hold|carry|rid|us)ing ', text):
+        return f'Is a person {text.removeprefix("is ")}?'
+    if name := re.fullmatch(r'is (?!(?:an?|the|it|this)\b)((\w+)( .+)?)', text):  # is_door_open
         subject = 'the' if name[3] and not name[2].endswith('ing') else 'it'
-        return YesNo(f'Is {subject} {name[1]}?', negated)
-    if verb := re.search(
-        rf'(?i)(?<!who )(?<!that )(?<!which )(?<!trash (?=can))\b{_AUXILIARY} ', rest
-    ):
-        return YesNo(
-            _sentence(f'{verb[0]}{uncapitalised(rest[: verb.start()])}{rest[verb.end() :]}?'),
-            negated,
-        )
-    subject, _, last = re.sub(r'(?i)^(?:an?|the) ', '', rest).rpartition(' ')
-    if not says_there_is and _STATE.fullmatch(last) and not _AFTER_HEAD.search(subject):
+        return f'Is {subject} {name[1]}?'
+    if verb := _MAIN_VERB.search(text):
+        return _sentence(f'{verb[0]}{uncapitalised(text[: verb.start()])}{text[verb.end() :]}?')
+    return ''
+
+
+def _state_question(text: str) -> str:
+    """'door open' gives 'Is the door open?'; '' for text that names no state."""
+    subject, _, last = re.sub(r'(?i)^(?:an?|the) ', '', text).rpartition(' ')
+    if _STATE.fullmatch(last) and not _AFTER_HEAD.search(subject):
         article = '' if _DETERMINER.match(subject) else 'the '
         subject = f'{article}{uncapitalised(subject)}' if subject else 'it'
-        return YesNo(f'{"Are" if is_plural(subject) else "Is"} {subject} {last.lower()}?', negated)
-    if not says_there_is and _STATE.fullmatch(rest.partition(' to ')[0]):  # safe_to_proceed
-        return YesNo(f'Is it {uncapitalised(rest)}?', negated)
-    if not says_there_is and (condition or re.match(r'(?i)(?:the|it|this) ', rest)):
-        return YesNo(f'Is it true that {uncapitalised(rest)}?', negated)
-    return presence(rest)._replace(negated=negated)
+        return f'{"Are" if is_plural(subject) else "Is"} {subject} {last.lower()}?'
+    if _STATE.fullmatch(text.partition(' to ')[0]):  # safe_to_proceed
+        return f'Is it {uncapitalised(text)}?'
+    return ''
 
 
 def presence(things: str) -> YesNo:
@@ -307,8 +322,8 @@ def _is_asked(text: str) -> bool:
     return ' ' in text and text.endswith(('?', '？'))
 
 
-def _as_it_stands(text: str) -> str:
-    return _sentence(text if is_question(text) else f'Is it true that {uncapitalised(text)}')
+def _is_it_true(statement: str) -> str:
+    return f'Is it true that {uncapitalised(statement)}'
 
 
 def _up_to_head(phrase: str) -> str:
