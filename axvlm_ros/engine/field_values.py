@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from fractions import Fraction
 from typing import Any
 
 from axvlm_ros.engine.description import finished_description
@@ -61,9 +62,8 @@ def absent_values(field: Field, thing: str, is_count: bool) -> list[Any]:
 
 def count_bounds(field: Field) -> dict[str, Any]:
     """The keywords that hold the count of something that is there to 1 or more, if it can be."""
-    if field.schema.get('multipleOf', 1) != 1:
-        return {}
-    least = next((number for number in (1, 0) if _allows(field, number)), None)
+    step = Fraction(str(field.schema.get('multipleOf', 1))).numerator  # Its least whole multiple.
+    least = next((number for number in (step, 0) if _allows(field, number)), None)
     return {} if least is None else {'type': 'integer', 'minimum': least}
 
 

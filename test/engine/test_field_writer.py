@@ -294,7 +294,8 @@ def test_a_field_that_no_value_meets_is_left_empty_where_it_may_be(impossible):
         ask(record(cups=impossible))
 
 
-def test_a_count_in_steps_may_be_0_though_the_thing_is_there():
+def test_a_count_in_steps_is_0_only_if_its_bounds_leave_no_other():
+    assert ask(record(dogs=INTEGER | {'multipleOf': 2, 'minimum': 0, 'maximum': 3})) == {'dogs': 2}
     assert ask(record(cups=INTEGER | {'multipleOf': 5, 'minimum': 0, 'maximum': 4})) == {'cups': 0}
 
 
