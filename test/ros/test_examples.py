@@ -78,6 +78,13 @@ def test_the_tree_waits_on_a_bad_frame(robot):
     assert answer.error in why_the_tree_waits(robot)
 
 
+def test_the_tree_waits_when_the_lens_is_covered(robot):
+    camera = robot.camera().show(plain(BLUE))
+    assert output_of(robot, TREE) == 'drive on'
+    camera.show(plain((0, 0, 0)))
+    assert 'is blind' in why_the_tree_waits(robot)
+
+
 def test_the_tree_waits_on_a_stale_frame(robot):
     robot.camera().show(plain(BLUE)).stop()
     robot.override('max_frame_age', 0.1, 2.0)
