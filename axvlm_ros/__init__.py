@@ -7,12 +7,12 @@ from axvlm_ros.errors import Status, VlmError
 
 if TYPE_CHECKING:
     from axvlm_ros import frames
-    from axvlm_ros.engine import Answer, Cancel, Region, Roi, Turn, Usage, Vlm
+    from axvlm_ros.engine import Answer, Cancel, Region, Roi, Sighting, Turn, Usage, Vlm
     from axvlm_ros.loading import DEFAULT_MODEL, load
 
 __all__ = [
-    'DEFAULT_MODEL', 'Answer', 'Cancel', 'Region', 'Roi', 'Status', 'Turn', 'Usage', 'Vlm',
-    'VlmError', 'frames', 'load',
+    'DEFAULT_MODEL', 'Answer', 'Cancel', 'Region', 'Roi', 'Sighting', 'Status', 'Turn', 'Usage',
+    'Vlm', 'VlmError', 'frames', 'load',
 ]  # fmt: skip
 __version__ = '0.1.0'
 

@@ -101,7 +101,12 @@ def spelled(keyword: str) -> str:
     """A Python keyword as the user types it: `server_model`, `server.model` or a flag."""
     if (flags := _flags.get()) is None:
         return keyword
-    return flags.get(keyword) or re.sub('^(cpu|npu|server)_', r'\1.', keyword)
+    return flags.get(keyword) or parameter_name(keyword)
+
+
+def parameter_name(keyword: str) -> str:
+    """`server_model` is the node's `server.model`."""
+    return re.sub('^(cpu|npu|server|finder|recall)_', r'\1.', keyword)
 
 
 @contextmanager

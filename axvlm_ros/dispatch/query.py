@@ -57,6 +57,7 @@ class Query:
             max_tokens=self.max_tokens or settings.max_tokens,
             min_confidence=settings.min_confidence,
             sampling=settings.sampling,
+            min_score=settings.finder_min_score,
         )
 
     def check(self, settings: Settings) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from axvlm_ros.dispatch.parameter import Changes, Parameter, parameter
 from axvlm_ros.engine import DEFAULT_QUESTION, Options, Request, Sampling
 from axvlm_ros.engine.options import CHOICES
-from axvlm_ros.errors import BadRequestError, did_you_mean
+from axvlm_ros.errors import BadRequestError, did_you_mean, parameter_name
 from axvlm_ros.loading import DEFAULT_MODEL
 
 ROUTES = ('ask', 'ask_stream', 'describe', 'question', 'caption')
@@ -34,6 +34,8 @@ class CameraSettings:
     detect_blind: bool = parameter(True, 'A black or burnt-out frame is BAD_FRAME')
     detect_frozen: bool = parameter(False, 'One message repeated for max_frame_age is STALE_FRAME')
     detect_late: bool = parameter(True, 'The time that a frame was on its way counts as age')
+    info_topic: str = parameter('', 'CameraInfo; empty is camera_info beside the image', _FIXED)
+    depth_topic: str = parameter('', 'Depth that is registered to it; empty is none', _FIXED)
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,15 @@ class Settings:
     max_stamp_gap: float = parameter(0.0, "The most seconds from a stamp to its frame's; 0 is any")
     conversation_timeout: float = parameter(300.0, 'Idle seconds until an id is new; 0 is never')
     sentence_from: tuple[str, ...] = parameter(ROUTES, 'What goes to ~/sentence', choices=ROUTES)
+
+    finder_model: str = _option('finder_model', 'The SigLIP 2 that finds things, on first use')
+    finder_cpu_model: str = _option('finder_cpu_model', "For boxes, if finder.model is the NPU's")
+    finder_min_score: float = parameter(Request.min_score, 'Below it, a thing is absent', high=1)
+    fixed_frame: str = parameter('map', 'The frame of positions and viewpoints')
+    base_frame: str = parameter('base_link', "The robot's frame, whose pose is a viewpoint")
+    recall_path: str = parameter('', 'The file of what was seen; empty is off', Changes.UNLOADED)
+    recall_period: float = parameter(1.0, 'The least seconds between kept frames', low=0.01)
+    recall_max_mb: float = parameter(500.0, 'Beyond this size, the oldest frames go', low=0.1)
 
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> 'Settings':
@@ -186,7 +197,7 @@ class Settings:
 def _declarations(group: type[Any]) -> list[tuple[str, str, Parameter]]:
     """Each parameter's name, attribute and declaration."""
     return [
-        (re.sub('^(cpu|npu|server)_', r'\1.', each.name), each.name, each.metadata['parameter'])
+        (parameter_name(each.name), each.name, each.metadata['parameter'])
         for each in fields(group)
         if each.metadata
     ]

@@ -10,12 +10,13 @@ from axvlm_ros.engine.local import LocalVlm
 from axvlm_ros.engine.options import LoadJob, Options
 from axvlm_ros.engine.prompt import Insert, Memory, Prompt, Source
 from axvlm_ros.engine.request import Request, Sampling, Turn
+from axvlm_ros.engine.sighting import Sighting
 from axvlm_ros.engine.tokenizer import JsonTokenizer, Tokenizer
 from axvlm_ros.engine.vlm import Vlm
 
 __all__ = [
     'DEFAULT_QUESTION', 'Answer', 'Bools', 'Cancel', 'Chunk', 'Decoder', 'Family', 'Floats',
     'Header', 'Insert', 'Ints', 'JsonTokenizer', 'LoadJob', 'LocalVlm', 'Memory', 'Options',
-    'Prompt', 'Region', 'Request', 'Roi', 'Sampling', 'Source', 'Stamp', 'Tokenizer', 'Turn',
-    'Usage', 'Vlm',
+    'Prompt', 'Region', 'Request', 'Roi', 'Sampling', 'Sighting', 'Source', 'Stamp', 'Tokenizer',
+    'Turn', 'Usage', 'Vlm',
 ]  # fmt: skip

@@ -10,6 +10,8 @@ from axvlm_ros.errors import BadRequestError, spelled
 
 logger = logging.getLogger(__name__)
 
+DEFAULT_FINDER = 'google/siglip2-base-patch16-224'
+
 CHOICES = {
     'npu_provider': ('auto', 'board', 'card'),
     'npu_kv_cache': ('auto', 'device', 'host'),
@@ -38,6 +40,10 @@ class Options:
     """The served model's name; empty asks the server."""
     server_timeout: float = 300.0
     """Seconds that one request to a server may take."""
+    finder_model: str = DEFAULT_FINDER
+    """The SigLIP 2 for `Vlm.find`: a folder or a Hugging Face name. It is loaded at first use."""
+    finder_cpu_model: str = DEFAULT_FINDER
+    """What gives the boxes if `finder_model` is an NPU package, which gives only vectors."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -1,0 +1,1 @@
+"""From words to regions of a picture, with an image-text model."""

@@ -1,0 +1,1 @@
+"""From pixels to points: intrinsics, depth and transforms, without ROS."""
