@@ -41,6 +41,7 @@ class LocalVlm(Vlm):
     ) -> None:
         self.family = family
         self.decoder = decoder
+        self.locates = family.locates
         self.facts = {'family': family.name, 'context': f'{decoder.capacity} tokens', **facts}
         self._resources = resources
         self._cache = PrefixCache(decoder)
@@ -144,16 +145,14 @@ class LocalVlm(Vlm):
 
     def close(self) -> None:
         self._closed = True
+        super().close()
         self.forget()
         self._resources.close()
 
     def _prompt(self, request: Request) -> Prompt:
         self._check_open()
         if request.locate and not self.family.locates:
-            raise BadRequestError(
-                f'{self.family.name} cannot locate things. Ask without locate, '
-                'or use a model that can: see docs/models.md.'
-            )
+            raise BadRequestError(f'{self.family.name} generates no boxes. Use find or answer.')
         if len(request.audio) and not self.family.hears:
             raise BadRequestError(f'This {self.family.name} model takes no audio. Ask without it.')
         request = self._with_history_as_asked(request)

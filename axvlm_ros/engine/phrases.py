@@ -224,7 +224,7 @@ def presence(things: str) -> YesNo:
         return YesNo(f'{verb} there {things}?', thing=things)
     noun = head(things)
     thing = things.replace(noun, singular(noun), 1).replace(' that are ', ' that is ')
-    article = '' if _UNCOUNTABLE.fullmatch(noun) else 'an ' if thing[:1] in 'aeiou' else 'a '
+    article = '' if is_uncountable(noun) else 'an ' if thing[:1] in 'aeiou' else 'a '
     return YesNo(f'Is there {article}{thing}?', thing=thing)
 
 
@@ -300,6 +300,10 @@ def is_plural(phrase: str) -> bool:
     return singular(head(phrase)) != head(phrase)
 
 
+def is_uncountable(noun: str) -> bool:
+    return bool(_UNCOUNTABLE.fullmatch(noun))
+
+
 def singular(noun: str) -> str:
     if noun.lower() in _SINGULARS:
         return _SINGULARS[noun.lower()]
@@ -311,7 +315,7 @@ def plural(things: str) -> str:
     """'person with a hat' gives 'people with a hat'."""
     noun = head(things)
     irregular = next((many for many, one in _SINGULARS.items() if one == noun), '')
-    if is_plural(things) or _UNCOUNTABLE.fullmatch(noun):
+    if is_plural(things) or is_uncountable(noun):
         return things
     regular = re.sub(r'(?<=[^aeiou])y$', 'ie', re.sub(r'(ch|sh|s|x)$', r'\1e', noun)) + 's'
     return things.replace(noun, irregular or regular, 1)

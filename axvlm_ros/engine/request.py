@@ -75,12 +75,13 @@ class Request:
             raise BadRequestError(
                 f'{" and ".join(map(spelled, kinds))} are set together; set one at most.'
             )
-        _check_text('The question', self.question, MAX_QUESTION_LENGTH)
+        check_text('The question', self.question, MAX_QUESTION_LENGTH)
         check_picture_count(len(self.pictures))
         if self.max_tokens < 1:
             raise BadRequestError(f'max_tokens is {self.max_tokens}; it must be 1 or more.')
         if not 0 <= self.min_confidence <= 1:
             raise BadRequestError(f'min_confidence is {self.min_confidence}; it must be 0 to 1.')
+        check_min_score(self.min_score)
         if self.choices:
             _check_choices(self.choices)
         if self.json_schema:
@@ -123,7 +124,20 @@ def check_picture_count(count: int) -> None:
         raise BadRequestError(f'The request has {count} pictures; send {MAX_PICTURES} at most.')
 
 
-def _check_text(name: str, text: str, limit: int) -> None:
+def check_one_picture(request: Request) -> None:
+    if len(request.pictures) != 1:
+        raise BadRequestError(
+            f'locate finds things in one picture, but the request has {len(request.pictures)}. '
+            'Send one.'
+        )
+
+
+def check_min_score(min_score: float) -> None:
+    if not 0 <= min_score <= 1:
+        raise BadRequestError(f'{spelled("min_score")} is {min_score}; it must be 0 to 1.')
+
+
+def check_text(name: str, text: str, limit: int) -> None:
     if not isinstance(text, str) or not text.strip():
         raise BadRequestError(f'{name} is {text!r}; it must be some text.')
     if len(text) > limit:
@@ -142,7 +156,7 @@ def _check_choices(choices: Sequence[str]) -> None:
         raise BadRequestError(f'A decision needs 2 to {MAX_CHOICES} choices; this has {count}.')
     seen = set()
     for choice in choices:
-        _check_text('A choice', choice, MAX_CHOICE_LENGTH)
+        check_text('A choice', choice, MAX_CHOICE_LENGTH)
         normalised = choice.strip().casefold()
         if normalised in seen:
             raise BadRequestError(f'The choice {choice!r} is given twice; list each once.')

@@ -5,13 +5,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import fields, replace
+from time import perf_counter
 from typing import Any, TypeVar
 
-from axvlm_ros.engine.answer import Answer
+from axvlm_ros.engine import naming
+from axvlm_ros.engine.answer import Answer, Region, Usage
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.description import DEFAULT_QUESTION, is_default_question
-from axvlm_ros.engine.request import Request, Sampling, Turn, check_picture_count
+from axvlm_ros.engine.finder import Finder, check_things
+from axvlm_ros.engine.request import (
+    Request,
+    Sampling,
+    Turn,
+    check_min_score,
+    check_one_picture,
+    check_picture_count,
+)
 from axvlm_ros.engine.schema import check_against_schema
+from axvlm_ros.engine.sighting import Sighting
+from axvlm_ros.engine.things import bare_name
 from axvlm_ros.errors import BadRequestError, ModelError, did_you_mean
 from axvlm_ros.frames import Picture, Rgb, as_rgb
 from axvlm_ros.frames.pictures import pixel_count
@@ -30,6 +42,10 @@ class Vlm(ABC):
 
     facts: Mapping[str, str]
     """What was loaded and how it runs, for diagnostics and bug reports."""
+    finder: Finder | None = None
+    """The model behind `find`. `load` gives every model one, which is closed with it."""
+    locates = False
+    """Whether the model has grounding of its own. If not, `locate` goes to the finder."""
 
     def ask(self, picture: Pictures, question: str = DEFAULT_QUESTION, **settings: Any) -> Answer:
         return self.answer(_build_request(_to_arrays(picture), question, settings))
@@ -58,6 +74,25 @@ class Vlm(ABC):
         if not all(answer.probabilities for answer in answers):
             raise ModelError('This model gives no probabilities. Use ask(..., yes_no=True).choice.')
         return [answer.probabilities[0] for answer in answers]
+
+    def find(
+        self,
+        picture: Picture,
+        things: Sequence[str] = (),
+        *,
+        min_score: float = Request.min_score,
+        cancel: Cancel | None = None,
+    ) -> list[Sighting]:
+        """Where these things are, best first. With none, the things that the model names."""
+        check_things(things)
+        check_min_score(min_score)
+        if self.finder is None:
+            raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
+        rgb, cancel = as_rgb(picture), cancel or Cancel()
+        if not things:
+            listing = Request(naming.QUESTION, [rgb], max_tokens=naming.MAX_TOKENS)
+            things = naming.listed_things(self.answer(listing, cancel).text)
+        return self.finder.find(rgb, things, min_score, cancel)
 
     def answer(
         self,
@@ -95,10 +130,26 @@ class Vlm(ABC):
             [answer] = self.decide([request], cancel)
             yield answer.text
             return answer
+        if request.locate and not self.locates:
+            answer = self._locate(request, cancel)
+            yield answer.text
+            return answer
         answer = yield from self.generate(request, cancel)
         if request.json_schema:
             check_against_schema(request.json_schema, answer.text, answer.finish_reason, cancel)
         return answer
+
+    def _locate(self, request: Request, cancel: Cancel) -> Answer:
+        check_one_picture(request)
+        started, things = perf_counter(), [bare_name(request.question)]
+        found = self.find(request.pictures[0], things, min_score=request.min_score, cancel=cancel)
+        return Answer(
+            question=request.question,
+            text=', '.join(sighting.label for sighting in found),
+            finish_reason='stop',
+            regions=tuple(Region(sighting.label, sighting.roi) for sighting in found),
+            usage=Usage(encode_time=perf_counter() - started),
+        )
 
     @abstractmethod
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
@@ -115,6 +166,8 @@ class Vlm(ABC):
     @abstractmethod
     def close(self) -> None:
         """Free the model. Closing twice is harmless."""
+        if self.finder:
+            self.finder.close()
 
     def __enter__(self: _Self) -> _Self:
         return self

@@ -72,8 +72,14 @@ def caveat(message: Any) -> str:
 def check_total_size(messages: Sequence[Any]) -> None:
     """Refuse the pictures of one request if they are too large together, without decoding them."""
     if len(messages) * MAX_PIXELS > MAX_TOTAL_PIXELS:
-        sizes = (compressed_size(m) if _is_compressed(m) else (m.width, m.height) for m in messages)
-        check_total_pixels(sum(int(width) * int(height) for width, height in sizes))
+        check_total_pixels(sum(width * height for width, height in map(size_of, messages)))
+
+
+def size_of(message: Any) -> tuple[int, int]:
+    """Its width and height, found without decoding the pixels."""
+    if _is_compressed(message):
+        return compressed_size(message)
+    return int(message.width), int(message.height)
 
 
 def is_mono16(message: Any) -> bool:

@@ -79,6 +79,7 @@ class RemoteVlm(Vlm):
 
     def close(self) -> None:
         self._closed = True
+        super().close()
 
     def _decide(self, request: Request, urls: dict[int, str], cancel: Cancel) -> Answer:
         longest = max(len(choice.encode()) for choice in request.options)
@@ -106,10 +107,11 @@ class RemoteVlm(Vlm):
     ) -> dict[str, Any]:
         """`urls` caches each picture's data URL, by its `id`, for the requests that share it."""
         self._check_open()
-        if request.locate or len(request.audio):
-            feature = 'locate' if request.locate else 'audio'
+        if request.locate:
+            raise BadRequestError('A model on a server generates no boxes. Use find or answer.')
+        if len(request.audio):
             raise BadRequestError(
-                f'A model on a server takes no {feature}. Ask without it, '
+                'A model on a server takes no audio. Ask without it, '
                 'or use a model that does: see docs/models.md.'
             )
         started = perf_counter()

@@ -16,7 +16,7 @@ from axvlm_ros.engine import (
     Source,
     Tokenizer,
 )
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.engine.request import check_one_picture
 from axvlm_ros.families.deepseek_vl2.grounding import parse_regions
 from axvlm_ros.families.deepseek_vl2.processing import ONE_TILE, Grid, ImageProcessor
 from axvlm_ros.frames import Rgb
@@ -75,11 +75,7 @@ class DeepseekVl2(Family):
     def _question(self, request: Request) -> list[str | int]:
         if not request.locate:
             return [self.wording(request)]
-        if len(request.pictures) != 1:
-            raise BadRequestError(
-                f'locate finds things in one picture, but the request has {len(request.pictures)}. '
-                'Send one.'
-            )
+        check_one_picture(request)
         marker = self.tokenizer.marker
         return [marker('<|ref|>'), self.wording(request), marker('<|/ref|>'), '.']
 
