@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
 
 
-class AskJob(Job):
+class AskJob(Job[list[Answer]]):
     """A client's question, a caption, or a bag test's questions about one frame.
 
     The first query picks the frames, the conversation and the timeout. Text is streamed only

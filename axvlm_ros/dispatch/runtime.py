@@ -20,8 +20,8 @@ from axvlm_ros.dispatch.scheduler import Job, Scheduler
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.dispatch.watches import Watches
 from axvlm_ros.dispatch.worker import Worker
-from axvlm_ros.engine import Answer, Vlm
-from axvlm_ros.errors import BadRequestError, CanceledError, NotReadyError, VlmError
+from axvlm_ros.engine import Vlm
+from axvlm_ros.errors import BadRequestError, CanceledError, NotReadyError
 
 TICK = 0.1
 """Seconds of steady time between calls of `Runtime.tick`."""
@@ -48,7 +48,7 @@ class Runtime:
         self.worker = worker
         self.listener = listener
         self.model = ModelSlot(clock, worker)
-        self.scheduler = Scheduler(clock)
+        self.scheduler: Scheduler[Any] = Scheduler(clock)
         self.cameras = {name: Camera(name, settings, clock) for name in settings.cameras}
         self.conversations = Conversations(clock)
         self.watches = Watches(self)
@@ -88,7 +88,7 @@ class Runtime:
             else:
                 self.worker.run(partial(job.run, vlm), self._on_job_done)
 
-    def _on_job_done(self, result: list[Answer] | VlmError) -> None:
+    def _on_job_done(self, result: object) -> None:
         self._update_clock()
         try:
             self.scheduler.complete(result)  # Calls the job's `publish`.
@@ -96,7 +96,7 @@ class Runtime:
             self.scheduler.expire()
             self._run_next_job()
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, job: Job[Any]) -> None:
         self.scheduler.stop(job, CanceledError('The client canceled the request.'))
 
     # Frames and time.

@@ -1,14 +1,17 @@
 """The queue in front of the model: order, priorities, deadlines and cancellation."""
 
 from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
 
 from axvlm_ros.dispatch.clock import Clock
-from axvlm_ros.engine import Answer, Cancel, Vlm
+from axvlm_ros.engine import Cancel, Vlm
 from axvlm_ros.errors import CanceledError, DeadlineError, VlmError
 
+Result = TypeVar('Result')
 
-class Job(ABC):
-    """One turn with the model: an `AskJob` or a `WatchJob`. Its times are steady time."""
+
+class Job(ABC, Generic[Result]):
+    """One turn with the model, such as an `AskJob` or a `WatchJob`. Its times are steady time."""
 
     def __init__(self, created: float, timeout: float, background: bool) -> None:
         self.created = created
@@ -21,20 +24,24 @@ class Job(ABC):
         """Whether this background job has given way to questions for long enough."""
         return False
 
+    def is_ready(self) -> bool:
+        """Whether this question has what it needs. Until then, later ones go ahead of it."""
+        return True
+
     @abstractmethod
     def prepare(self) -> None:
         """Pick the frames. Called when the job's turn comes, so that they are the newest."""
 
     @abstractmethod
-    def run(self, vlm: Vlm) -> list[Answer]:
+    def run(self, vlm: Vlm) -> Result:
         """Ask the model. This alone runs on the worker, so it must not touch the runtime."""
 
     @abstractmethod
-    def publish(self, result: list[Answer] | VlmError) -> None:
+    def publish(self, result: Result | VlmError) -> None:
         """Deliver the result of `run`, or the error that ended the job. Called exactly once."""
 
 
-class Scheduler:
+class Scheduler(Generic[Result]):
     """Picks one job at a time: questions in order of arrival, then background jobs.
 
     An overdue background job takes turns with the questions, and is not preempted.
@@ -45,8 +52,8 @@ class Scheduler:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._queue: list[Job] = []
-        self._running: Job | None = None
+        self._queue: list[Job[Result]] = []
+        self._running: Job[Result] | None = None
         self._is_questions_turn = False
 
     @property
@@ -60,7 +67,7 @@ class Scheduler:
         stopped = self._running.finished if self._running else None
         return 0.0 if stopped is None else self._clock.steady() - stopped
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job[Result]) -> None:
         """Queue a job. A question preempts a background job that is running."""
         self._queue.append(job)
         running = self._running
@@ -68,28 +75,33 @@ class Scheduler:
             self.stop(running, CanceledError('A question interrupted this background work.'))
             self._is_questions_turn = True  # Even if that job is queued again, and overdue.
 
-    def start_next(self) -> Job | None:
-        """The job to run now, or None if the worker is busy or nothing is queued."""
+    def start_next(self) -> Job[Result] | None:
+        """The job to run now, or None if the worker is busy or no job is ready."""
         if self._running or not self._queue:
             return None
         overdue = [job for job in self._queue if job.is_overdue()]
         questions = [job for job in self._queue if not job.background]
-        if questions and overdue and not self._is_questions_turn:
+        ready = next((job for job in questions if job.is_ready()), None)
+        if not questions:
+            job = self._queue[0]
+        elif overdue and not (ready and self._is_questions_turn):
             job = overdue[0]
+        elif ready:
+            job = ready
         else:
-            job = (questions or self._queue)[0]
+            return None
         self._running = job
         self._is_questions_turn = job in overdue
         self._queue.remove(job)
         return job
 
-    def complete(self, result: list[Answer] | VlmError) -> None:
+    def complete(self, result: Result | VlmError) -> None:
         """End the running job. If it was stopped meanwhile, its result is dropped."""
         job, self._running = self._running, None
         if job:
             self._finish(job, result)
 
-    def stop(self, job: Job, reason: VlmError) -> None:
+    def stop(self, job: Job[Result], reason: VlmError) -> None:
         if job in self._queue:
             self._queue.remove(job)
         job.cancel.set()
@@ -107,10 +119,10 @@ class Scheduler:
                 reason = f'There was no answer within {job.timeout:g} s: {where}.'
                 self.stop(job, DeadlineError(f'{reason} Raise timeout, or ask for less.'))
 
-    def _jobs(self) -> list[Job]:
+    def _jobs(self) -> list[Job[Result]]:
         return [self._running, *self._queue] if self._running else list(self._queue)
 
-    def _finish(self, job: Job, result: list[Answer] | VlmError) -> None:
+    def _finish(self, job: Job[Result], result: Result | VlmError) -> None:
         if job.finished is None:
             job.finished = self._clock.steady()
             job.publish(result)

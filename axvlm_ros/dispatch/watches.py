@@ -76,7 +76,7 @@ class Watches:
         watch.publish_unknown(watch.reading.problem)
 
 
-class WatchJob(Job):
+class WatchJob(Job[list[Answer]]):
     """Answers the watches that are due on one camera, from one frame and in one pass."""
 
     # Set by `prepare`.
