@@ -14,7 +14,7 @@ from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.sentences import SentenceSplitter
 from axvlm_ros.engine import Answer, Turn, Vlm
 from axvlm_ros.engine.request import MAX_QUESTION_LENGTH
-from axvlm_ros.errors import BusyError, VlmError
+from axvlm_ros.errors import VlmError
 from axvlm_ros.frames.history import Frame
 from axvlm_ros.frames.messages import check_total_size
 from axvlm_ros.frames.pixels import check_size
@@ -74,10 +74,8 @@ class AskJob(Job[list[Answer]]):
             frames = runtime.camera(first.camera).pick(first)
             # A frame asked for by stamp may be gone by its turn; any other is best picked then.
             self._pinned_frames = frames if first.stamp else None
-        if not self.background and runtime.scheduler.waiting >= self._settings.queue_size:
-            raise BusyError(
-                f'{runtime.scheduler.waiting} requests are waiting. Ask later, or raise queue_size.'
-            )
+        if not self.background:
+            runtime.scheduler.check_room(self._settings.queue_size)
 
     def prepare(self) -> None:
         clock = self._runtime.clock

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.engine import Cancel, Vlm
-from axvlm_ros.errors import CanceledError, DeadlineError, VlmError
+from axvlm_ros.errors import BusyError, CanceledError, DeadlineError, VlmError
 
 Result = TypeVar('Result')
 
@@ -66,6 +66,10 @@ class Scheduler(Generic[Result]):
         """How long the model has gone on with a job that was stopped."""
         stopped = self._running.finished if self._running else None
         return 0.0 if stopped is None else self._clock.steady() - stopped
+
+    def check_room(self, queue_size: int) -> None:
+        if self.waiting >= queue_size:
+            raise BusyError(f'{self.waiting} requests are waiting. Ask later, or raise queue_size.')
 
     def submit(self, job: Job[Result]) -> None:
         """Queue a job. A question preempts a background job that is running."""
