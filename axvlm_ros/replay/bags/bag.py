@@ -8,7 +8,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,14 @@ from axvlm_ros.replay.bags.frame import BagFrame, ros_types
 from axvlm_ros.replay.bags.mcap_parser import McapParser
 from axvlm_ros.replay.bags.ros1_parser import Ros1Parser
 from axvlm_ros.replay.bags.sqlite import SqliteStorage
-from axvlm_ros.replay.bags.storage import Index, Storage, Stream
+from axvlm_ros.replay.bags.storage import (
+    CAMERA_INFO,
+    IMAGE_TYPES,
+    TRANSFORMS,
+    Index,
+    Storage,
+    Stream,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -32,10 +39,14 @@ _READ_ERRORS = (OSError, AssertionError, SerdeError, sqlite3.DatabaseError, zsta
 
 
 class Bag:
-    """Opening reads only the indexes. `seconds` count from the first message on any topic."""
+    """Opening reads only the indexes. `seconds` count from the first message on any topic.
 
-    def __init__(self, path: Path) -> None:
+    With `sensors`, CameraInfo and TF messages are indexed too, and are read like frames.
+    """
+
+    def __init__(self, path: Path, *, sensors: bool = False) -> None:
         self.path = path
+        self._wanted = (*IMAGE_TYPES, CAMERA_INFO, TRANSFORMS) if sensors else IMAGE_TYPES
         self.warnings: list[str] = []
         self._cleanup = ExitStack()
         self._scratch_names = itertools.count()
@@ -61,11 +72,14 @@ class Bag:
     @property
     def topics(self) -> list[str]:
         """The camera topics that have frames."""
-        return sorted(self._frames)
+        return self.topics_of(*IMAGE_TYPES)
 
     @property
     def is_truncated(self) -> bool:
         return any(after >= self.duration for after in self._losses)
+
+    def topics_of(self, *message_types: str) -> list[str]:
+        return sorted(topic for topic in self._frames if self.message_type(topic) in message_types)
 
     def message_type(self, topic: str) -> str:
         return self._sources[int(self._frames[topic][3, 0])][1].message_type
@@ -104,18 +118,20 @@ class Bag:
         return number
 
     def frame(self, topic: str, number: int) -> BagFrame:
-        time_ns, block, offset, source = map(int, self._frames[topic][:, number])
-        storage, stream = self._sources[source]
-        frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
-        try:
-            data = storage.read(block, offset)
-            if stream.serialization == 'ros1':
-                data = bytes(ros_types().ros1_to_cdr(data, stream.message_type))
-            elif data.startswith(files.ZSTD):
-                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-        except (*PARSE_ERRORS, *_READ_ERRORS) as error:
-            return frame(b'', damage=str(error) or type(error).__name__)
-        return frame(data)
+        [frame] = self.frames(topic, [number])
+        return frame
+
+    def frames(self, topic: str, numbers: Iterable[int]) -> Iterator[BagFrame]:
+        """Neighbours in one chunk are unpacked once."""
+        reader = lru_cache(maxsize=1)(lambda storage: storage.reader())
+        for number in numbers:
+            time_ns, block, offset, source = map(int, self._frames[topic][:, number])
+            storage, stream = self._sources[source]
+            frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
+            try:
+                yield frame(_as_cdr(reader(storage)(block, offset), stream))
+            except (*PARSE_ERRORS, *_READ_ERRORS) as error:
+                yield frame(b'', damage=str(error) or type(error).__name__)
 
     def _open(self, file: Path) -> Storage | None:
         """None for a file so short, or so damaged, that nothing of it can be read."""
@@ -123,11 +139,11 @@ class Bag:
         try:
             match files.magic_of(plain):
                 case files.MCAP:
-                    return ChunkedStorage(plain, McapParser())
+                    return ChunkedStorage(plain, McapParser(), self._wanted)
                 case files.ROS1:
-                    return ChunkedStorage(plain, Ros1Parser())
+                    return ChunkedStorage(plain, Ros1Parser(), self._wanted)
                 case files.SQLITE:
-                    return SqliteStorage(plain, self._scratch)
+                    return SqliteStorage(plain, self._scratch, self._wanted)
         except sqlite3.DatabaseError as error:
             logger.warning("'%s' is not a readable bag file: %s.", file, error)
         return None
@@ -193,3 +209,11 @@ class Bag:
                     f'{cause}, so what the camera showed at {asked:g} s is lost. '
                     'Choose another time.'
                 )
+
+
+def _as_cdr(data: bytes, stream: Stream) -> bytes:
+    if stream.serialization == 'ros1':
+        return bytes(ros_types().ros1_to_cdr(data, stream.message_type))
+    if data.startswith(files.ZSTD):
+        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+    return data

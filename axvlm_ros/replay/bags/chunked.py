@@ -9,15 +9,16 @@ import io
 import logging
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 import lz4.frame
 import zstandard
 
-from axvlm_ros.replay.bags.storage import Index, Stream, camera_stream
+from axvlm_ros.replay.bags.storage import Index, Reader, Stream, wanted_stream
 
 logger = logging.getLogger(__name__)
 
@@ -92,11 +93,12 @@ def skip_to(file: BinaryIO, position: int, size: int) -> None:
 class ChunkedStorage:
     """Addresses a message by its chunk's number and its offset in that chunk."""
 
-    def __init__(self, path: Path, parser: Parser) -> None:
+    def __init__(self, path: Path, parser: Parser, wanted: Collection[str]) -> None:
         self.index = Index()
         self._path = path
         self._size = path.stat().st_size
         self._parser = parser
+        self._wanted = wanted
         self._chunks: list[Chunk] = []
         self._unopened: list[int] = []
         self._schemas = {0: ''}
@@ -105,15 +107,20 @@ class ChunkedStorage:
             file.seek(len(parser.magic))
             self._scan(file)
 
-    def read(self, block: int, offset: int) -> bytes:
-        if block == NO_CHUNK:
-            with self._path.open('rb') as file:
-                file.seek(offset)
-                return self._parser.payload(file, self._size)
-        data = self._unpack(block)
-        chunk = io.BytesIO(data)
-        chunk.seek(offset)
-        return self._parser.payload(chunk, len(data))
+    def reader(self) -> Reader:
+        unpack = lru_cache(maxsize=1)(self._unpack)
+
+        def read(block: int, offset: int) -> bytes:
+            if block == NO_CHUNK:
+                with self._path.open('rb') as file:
+                    file.seek(offset)
+                    return self._parser.payload(file, self._size)
+            data = unpack(block)
+            chunk = io.BytesIO(data)
+            chunk.seek(offset)
+            return self._parser.payload(chunk, len(data))
+
+        return read
 
     def _scan(self, file: BinaryIO) -> None:
         indexes: list[Messages] | None = None
@@ -166,7 +173,7 @@ class ChunkedStorage:
                 schema = channel.schema
                 name = self._schemas.get(schema) if isinstance(schema, int) else schema
                 if name is not None:
-                    return camera_stream(channel.topic, name, channel.serialization)
+                    return wanted_stream(self._wanted, channel.topic, name, channel.serialization)
             if not self._unopened:
                 return None
             try:

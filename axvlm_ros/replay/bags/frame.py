@@ -1,4 +1,4 @@
-"""One recorded camera message."""
+"""One recorded message."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,7 +13,7 @@ from axvlm_ros.errors import BadFrameError
 
 @cache
 def ros_types() -> Typestore:
-    """The camera messages are the same in every release, so a bag's own types aren't needed."""
+    """These messages are the same in every release, so a bag's own types aren't needed."""
     return get_typestore(Stores.ROS2_HUMBLE)
 
 
@@ -31,7 +31,7 @@ class BagFrame:
     """Why `cdr` could not be read. One bad frame doesn't stop a run, so it is raised late."""
 
     def message(self) -> Any:
-        """The Image or CompressedImage, for `frames.decode`."""
+        """Deserialised. An Image or CompressedImage is for `frames.decode`."""
         try:
             if self.damage:
                 raise ValueError(self.damage)

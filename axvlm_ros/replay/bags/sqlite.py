@@ -3,17 +3,17 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from axvlm_ros.replay.bags.storage import Index, camera_stream
+from axvlm_ros.replay.bags.storage import Index, Reader, wanted_stream
 
 
 class SqliteStorage:
     """Addresses a message by its row; `scratch` names a new temporary file."""
 
-    def __init__(self, path: Path, scratch: Callable[[], Path]) -> None:
+    def __init__(self, path: Path, scratch: Callable[[], Path], wanted: Collection[str]) -> None:
         whole_pages, is_cut = _check_size(path)
         log = Path(f'{path}-wal')
         has_log = log.is_file() and log.stat().st_size > 0
@@ -27,9 +27,12 @@ class SqliteStorage:
                 shutil.copyfile(log, f'{copy}-wal')
             self._uri = copy.as_uri()
         with self._connect() as database:
-            self._scan(database)
+            self._scan(database, wanted)
 
-    def read(self, block: int, offset: int) -> bytes:
+    def reader(self) -> Reader:
+        return self._read
+
+    def _read(self, block: int, offset: int) -> bytes:
         with self._connect() as database:
             query = 'SELECT data FROM messages WHERE id = ?'
             row = database.execute(query, (offset,)).fetchone()
@@ -42,9 +45,9 @@ class SqliteStorage:
         database.execute('PRAGMA writable_schema = ON')  # Or a cut file is refused outright.
         return closing(database)
 
-    def _scan(self, database: sqlite3.Connection) -> None:
+    def _scan(self, database: sqlite3.Connection, wanted: Collection[str]) -> None:
         topics = database.execute('SELECT id, name, type, serialization_format FROM topics')
-        streams = {number: camera_stream(*map(str, topic)) for number, *topic in topics}
+        streams = {number: wanted_stream(wanted, *map(str, topic)) for number, *topic in topics}
         query = 'SELECT id, topic_id, timestamp FROM messages'
         try:
             for row, topic, time in (

@@ -1,27 +1,36 @@
-"""What every storage format gives: an index of camera frames, and one frame's bytes."""
+"""What every storage format gives: an index of the wanted messages, and one's bytes."""
 
 from array import array
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Protocol
 
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
+CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
+TRANSFORMS = 'tf2_msgs/msg/TFMessage'
+IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
+
+_RENAMED = {'tf/msg/tfMessage': TRANSFORMS}  # Before tf2, with the same fields.
 
 
 @dataclass(frozen=True)
 class Stream:
-    """A camera topic, and how its messages are serialised: 'cdr' or 'ros1'."""
+    """A topic, and how its messages are serialised: 'cdr' or 'ros1'."""
 
     topic: str
     message_type: str
     serialization: str
 
 
-def camera_stream(topic: str, message_type: str, serialization: str) -> Stream | None:
-    """None for a topic that isn't a camera's; ROS 1 type names become ROS 2's."""
+def wanted_stream(
+    wanted: Collection[str], topic: str, message_type: str, serialization: str
+) -> Stream | None:
+    """None for a topic whose type isn't `wanted`; ROS 1 type names become ROS 2's."""
     if '/msg/' not in message_type:
         message_type = message_type.replace('/', '/msg/')
-    if message_type in (IMAGE, COMPRESSED_IMAGE) and serialization in ('cdr', 'ros1'):
+    message_type = _RENAMED.get(message_type, message_type)
+    if message_type in wanted and serialization in ('cdr', 'ros1'):
         return Stream('/' + topic.lstrip('/'), message_type, serialization)
     return None
 
@@ -36,7 +45,7 @@ class Index:
     damaged_after: list[int | None] = field(default_factory=list)
     """For each stretch that cannot be read, the latest time before it."""
     frames: dict[Stream, 'array[int]'] = field(default_factory=dict)
-    """Flat (time, block, offset) triples. The last two are what `Storage.read` takes."""
+    """Flat (time, block, offset) triples. The last two are what a `Reader` takes."""
 
     def add(self, stream: Stream | None, time: int, block: int, offset: int) -> None:
         self.start = time if self.start is None else min(self.start, time)
@@ -45,10 +54,14 @@ class Index:
             self.frames.setdefault(stream, array('q')).extend((time, block, offset))
 
 
+Reader = Callable[[int, int], bytes]
+"""A message's serialised bytes, by its block and offset."""
+
+
 class Storage(Protocol):
     """One file of a bag. It isn't held open, as a bag may have thousands."""
 
     index: Index
 
-    def read(self, block: int, offset: int) -> bytes:
-        """A message's serialised bytes."""
+    def reader(self) -> Reader:
+        """It keeps what makes a run of neighbouring messages cheap to read."""
