@@ -15,6 +15,7 @@ PINS := "numpy<2"
 RUN := . $(VENV)/interfaces/local_setup.sh &&
 else
 ROS_EXTRA := ,ros
+TF2_MSGS := $(VENV)/.tf2_msgs
 endif
 
 .PHONY: demo test test-fast lint bench clean
@@ -55,6 +56,14 @@ else
 	$(PIP) ./interfaces
 endif
 	@touch $@
+
+# ROS 2 from wheels has no tf2_msgs.
+$(VENV)/.tf2_msgs: $(wildcard test/tf2_msgs/*.* test/tf2_msgs/*/*.*) | $(VENV)/.interfaces
+	@echo "Building tf2_msgs."
+	$(PIP) ./test/tf2_msgs
+	@touch $@
+
+$(VENV)/.test: $(TF2_MSGS)
 
 $(VENV)/.test-fast: setup.py | $(BIN)/python
 	@echo "Installing axvlm_ros[test-fast]."

@@ -16,6 +16,8 @@ ROS = [
         'ros-sensor-msgs~=5.5.1',
         'ros-std-srvs~=5.5.1',
         'ros-diagnostic-msgs~=5.5.1',
+        'ros-geometry-msgs~=5.5.1',
+        'ros-visualization-msgs~=5.5.1',
     )
 ]
 DEMO = [*CPU, *BAGS, 'scikit-image>=0.21']

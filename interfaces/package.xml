@@ -2,7 +2,7 @@
 <package format="3">
   <name>axvlm_interfaces</name>
   <version>0.1.0</version>
-  <description>The messages, service and action of axvlm_ros.</description>
+  <description>The messages, services and action of axvlm_ros.</description>
   <maintainer email="maintainers@axvlm-ros.example">axvlm_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -11,6 +11,7 @@
 
   <depend>action_msgs</depend>
   <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
 
