@@ -48,12 +48,13 @@ class CachedResult:
     time: float
     thumbnail: Rgb
 
-    def is_same_scene(self, thumbnail: Rgb) -> bool:
-        return int(np.abs(thumbnail.astype(np.int16) - self.thumbnail).max()) <= _MAX_CHANGE
-
 
 def make_thumbnail(picture: Rgb) -> Rgb:
     return np.asarray(Image.fromarray(picture).resize(_GRID, Image.Resampling.BOX))
+
+
+def is_same_scene(thumbnail: Rgb, other: Rgb) -> bool:
+    return int(np.abs(thumbnail.astype(np.int16) - other).max()) <= _MAX_CHANGE
 
 
 class Watch:

@@ -9,7 +9,7 @@ from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.settings import Settings
-from axvlm_ros.dispatch.watch import CachedResult, Reading, Watch, make_thumbnail
+from axvlm_ros.dispatch.watch import CachedResult, Reading, Watch, is_same_scene, make_thumbnail
 from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import BadFrameError, CanceledError, DeadlineError, VlmError
 from axvlm_ros.frames import Rgb
@@ -117,7 +117,7 @@ class WatchJob(Job[list[Answer]]):
         return (
             cached is not None
             and self._time - cached.time < self._settings.watch_refresh
-            and cached.is_same_scene(thumbnail)
+            and is_same_scene(thumbnail, cached.thumbnail)
         )
 
     def publish(self, result: list[Answer] | VlmError) -> None:
