@@ -1,0 +1,144 @@
+"""The runtime's memory of what its cameras saw: recording, recall requests and their health."""
+
+import logging
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from axvlm_ros.dispatch.answering import as_vlm_error
+from axvlm_ros.dispatch.finding import Findings
+from axvlm_ros.dispatch.health import Health, Level
+from axvlm_ros.dispatch.memory_job import Recorded, RecordJob
+from axvlm_ros.dispatch.memory_recorder import Recorder
+from axvlm_ros.dispatch.memory_sampler import Sampler
+from axvlm_ros.dispatch.recall_job import RecallJob, RecallQuery
+from axvlm_ros.dispatch.scheduler import Scheduler
+from axvlm_ros.dispatch.worker import Worker
+from axvlm_ros.errors import CanceledError, VlmError
+
+if TYPE_CHECKING:
+    from axvlm_ros.dispatch.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+_CHECK_PERIOD = 1.0  # Seconds between looks at the file, while there is nothing to save.
+
+
+class Memory:
+    """It has a queue and a worker of its own, so questions never wait for it.
+
+    Recording and recall requests take turns on that worker.
+    """
+
+    def __init__(self, runtime: 'Runtime', worker: Worker) -> None:
+        self._runtime = runtime
+        self._worker = worker
+        self._scheduler: Scheduler[Any] = Scheduler(runtime.clock)
+        self._recorder = Recorder()
+        self._is_recording = False
+        self._state: Recorded | VlmError | None = None
+        self._problems: dict[str, str] = {}
+        self.reset()
+
+    def recall(self, query: RecallQuery, on_done: Callable[[Findings], None]) -> None:
+        """Take a request. It gets exactly one reply."""
+        job = RecallJob(self._runtime, self._recorder, query, on_done)
+        try:
+            job.admit()
+            self._scheduler.check_room(self._runtime.settings.queue_size)
+        except Exception as error:
+            self._scheduler.stop(job, as_vlm_error(error))
+        else:
+            self._scheduler.submit(job)
+            self._run_next_job()
+
+    def tick(self) -> None:
+        self._scheduler.expire()
+        if not self._runtime.settings.recall_path or self._why_not_ready():
+            return
+        for sampler in self._samplers:
+            sampler.tick()
+        has_samples = isinstance(self._state, Recorded) and any(s.sample for s in self._samplers)
+        is_due = has_samples or self._runtime.clock.steady() >= self._next_check
+        if is_due and not self._is_recording:
+            self._is_recording = True
+            job = RecordJob(self._runtime, self._recorder, self._samplers, self._on_recorded)
+            self._scheduler.submit(job)
+            self._run_next_job()
+
+    def stop(self) -> None:
+        """Cancel the requests and the recording."""
+        self._scheduler.stop_all(CanceledError('The node stopped before it had answered.'))
+        self.reset()
+
+    def close(self) -> None:
+        """Stop, and close the file once the worker is done with it."""
+        self.stop()
+        self._state, self._problems = None, {}
+        self._worker.run(self._recorder.close, lambda _: None)
+
+    def reset(self) -> None:
+        """Drop the frames that are not yet saved, as after a jump in time."""
+        self._samplers = [Sampler(self._runtime, c) for c in self._runtime.cameras.values()]
+        self._next_check = -math.inf
+
+    def health(self) -> Health | None:
+        settings, state = self._runtime.settings, self._state
+        if not settings.recall_path:
+            return None
+        values: dict[str, object] = {'path': settings.recall_path}
+        if reason := self._why_not_ready():
+            return Health(Level.WARN, f'Not recording. {reason}', values)
+        if state is None:
+            return Health(Level.WARN, 'Loading the finder, and opening the file.', values)
+        if isinstance(state, Recorded):
+            values |= {'frames': state.frames, 'waiting': self._scheduler.waiting}
+        if problem := self._problem():
+            return Health(Level.ERROR, f'Not recording. {problem}', values)
+        if isinstance(state, Recorded) and not state.fits:
+            return Health(Level.WARN, 'Erasing the oldest frames, to fit recall.max_mb.', values)
+        if problem := next((sampler.problem for sampler in self._samplers if sampler.problem), ''):
+            return Health(Level.WARN, f'Recording without viewpoints. {problem}', values)
+        return Health(Level.OK, 'Recording.', values)
+
+    def _run_next_job(self) -> None:
+        while job := self._scheduler.start_next():
+            try:
+                vlm = self._runtime.ready_model()
+                job.prepare()
+            except Exception as error:
+                self._scheduler.complete(as_vlm_error(error))
+            else:
+                self._worker.run(partial(job.run, vlm), self._on_job_done)
+
+    def _on_job_done(self, result: object) -> None:
+        try:
+            self._scheduler.complete(result)
+        finally:
+            self._scheduler.expire()
+            self._run_next_job()
+
+    def _on_recorded(self, result: Recorded | VlmError) -> None:
+        self._is_recording = False
+        if isinstance(result, CanceledError):
+            return
+        before, self._state = self._problem(), result
+        is_shrinking = isinstance(result, Recorded) and not result.fits
+        self._next_check = self._runtime.clock.steady() + (0 if is_shrinking else _CHECK_PERIOD)
+        if isinstance(result, Recorded):
+            self._problems |= result.problems
+        if (problem := self._problem()) and problem != before:
+            logger.error('Recall is not recording. %s', problem)
+
+    def _problem(self) -> str:
+        if isinstance(self._state, VlmError):
+            return str(self._state)
+        return next(filter(None, self._problems.values()), '')
+
+    def _why_not_ready(self) -> str:
+        try:
+            self._runtime.ready_model()
+        except VlmError as error:
+            return str(error)
+        return ''
