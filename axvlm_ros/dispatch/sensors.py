@@ -40,6 +40,7 @@ class Sensors:
 
     def __init__(self, history: float = 10.0) -> None:
         self.transforms = TransformBuffer(history)
+        self._history = history
         self._infos: dict[str, Any] = {}
         self._depths: defaultdict[str, History] = defaultdict(lambda: History(_DEPTH_BYTES))
 
@@ -54,6 +55,14 @@ class Sensors:
         """After a jump back in time. Static transforms and CameraInfo stay."""
         self.transforms.forget()
         self._depths.clear()
+
+    def drop_info(self, camera: str) -> None:
+        """When it is no longer subscribed to, and so may change unseen."""
+        self._infos.pop(camera, None)
+
+    def drop_transforms(self) -> None:
+        """Likewise, and the static ones too. `transforms` is a new buffer afterwards."""
+        self.transforms = TransformBuffer(self._history)
 
     def placement(
         self, camera: str, frame: Frame, settings: Settings, target_frame: str = '', topic: str = ''
@@ -73,7 +82,7 @@ class Sensors:
                 missing[key] = f"Camera '{camera}' gives no {loss}. {error}"
 
         with finding('info', 'bearing or distance'):
-            intrinsics = self._intrinsics(camera, own, topic or own.topic)
+            intrinsics = self._intrinsics(camera, own, topic or own.topic, optical)
         with finding('depth', 'distance'):
             message = self._paired_depth(camera, own, frame, settings.max_frame_age)
             self._check_registered(message, own, optical, stamp)
@@ -90,13 +99,20 @@ class Sensors:
         info = self._infos.get(camera)
         return frame_name(frame.message.header.frame_id or (info.header.frame_id if info else ''))
 
-    def _intrinsics(self, camera: str, own: CameraSettings, topic: str) -> Intrinsics:
-        if camera not in self._infos:
+    def _intrinsics(self, camera: str, own: CameraSettings, topic: str, optical: str) -> Intrinsics:
+        if (info := self._infos.get(camera)) is None:
             raise NoFrameError(
                 f'No CameraInfo has come on {own.info_topic or info_topic_of(topic)}. '
                 f'Publish it, or set camera.{camera}.info_topic.'
             )
-        return Intrinsics.read(self._infos[camera], bool(_RECTIFIED.search(topic)))
+        # Cameras in one namespace share a default topic.
+        if not own.info_topic and frame_name(info.header.frame_id) not in ('', optical):
+            raise BadFrameError(
+                f'The CameraInfo on {info_topic_of(topic)} is of {info.header.frame_id!r:.80}, '
+                f'and its frames are of {optical!r:.80}. Set camera.{camera}.info_topic, which '
+                'is taken on trust.'
+            )
+        return Intrinsics.read(info, bool(_RECTIFIED.search(topic)))
 
     def _paired_depth(self, camera: str, own: CameraSettings, frame: Frame, max_age: float) -> Any:
         """The depth message that was taken with the frame."""

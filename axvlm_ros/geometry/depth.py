@@ -27,7 +27,8 @@ class DepthImage:
 
     encoding: str
     """Or a CompressedImage's `format`."""
-    data: bytes = field(repr=False)
+    data: Any = field(repr=False)
+    """The message's own, uncopied."""
     compressed: bool
     width: int = 0
     height: int = 0
@@ -36,11 +37,10 @@ class DepthImage:
 
     @classmethod
     def of(cls, message: Any) -> 'DepthImage':
-        data = bytes(payload(message))
         if hasattr(message, 'format'):
-            return cls(message.format, data, True)
+            return cls(message.format, message.data, True)
         layout = int(message.width), int(message.height), int(message.step)
-        return cls(message.encoding, data, False, *layout, bool(message.is_bigendian))
+        return cls(message.encoding, message.data, False, *layout, bool(message.is_bigendian))
 
     def metres(self) -> NDArray[np.float32]:
         """[height, width], with NaN for holes."""
@@ -56,21 +56,21 @@ class DepthImage:
         _check_size(self.width, self.height)
         dtype = np.dtype(('>' if self.is_bigendian else '<') + code)
         strides = row_stride(self, Encoding(1, 8 * dtype.itemsize)), dtype.itemsize
-        return np.ndarray((self.height, self.width), dtype, self.data, strides=strides)
+        return np.ndarray((self.height, self.width), dtype, payload(self), strides=strides)
 
     def _decompress(self) -> NDArray[Any]:
         source, _, transport = self.encoding.lower().partition(';')
-        is_float = source.strip() == '32fc1'
-        if 'compresseddepth' not in source + transport or self.data.startswith(b'\x89PNG'):
-            values = self._read_picture(self.data)
+        data, is_float = bytes(payload(self)), source.strip() == '32fc1'
+        if 'compresseddepth' not in source + transport or data.startswith(b'\x89PNG'):
+            values = self._read_picture(data)
             if is_float and values.dtype.kind != 'f':  # Nothing says how they were scaled.
                 raise self._not_depth()
             return values
-        body = self.data[_HEADER.size :]
+        body = data[_HEADER.size :]
         values = _read_rvl(body) if 'rvl' in transport else self._read_picture(body)
         if not is_float:
             return values
-        scale, offset = _HEADER.unpack_from(self.data)
+        scale, offset = _HEADER.unpack_from(data)
         return np.where(values > 0, scale / (values.astype(np.float32) - offset), np.nan)
 
     def _read_picture(self, data: bytes) -> NDArray[Any]:
