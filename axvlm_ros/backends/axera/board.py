@@ -28,6 +28,10 @@ class BoardIo(DeviceIo):
     def start(device: int) -> None:
         import_module('axengine._axe')
 
+    @staticmethod
+    def prepare_shutdown() -> None:
+        """Do nothing: any thread can."""
+
     def attach_thread(self) -> None:
         """Do nothing: a board has no per-thread context."""
 

@@ -1,14 +1,18 @@
 """Device I/O on an M.2 card, whose memory the host reaches only by copying over PCIe."""
 
+from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 from axvlm_ros.backends.axera.device_io import Buffer, DeviceIo, check_status
 from axvlm_ros.backends.axera.files import Array
-from axvlm_ros.errors import spelled
+from axvlm_ros.errors import ModelError, spelled
 
 
 class CardIo(DeviceIo):
+    _latest: ClassVar['CardIo | None'] = None
+    """Its context is the card's default one, which outlives the graph."""
+
     def __init__(self, session: Any) -> None:
         from axengine._axclrt_capi import axclrt_cffi, axclrt_lib
 
@@ -16,6 +20,8 @@ class CardIo(DeviceIo):
         self._io = session._io[0] if session._io else None
         self.inputs = self._buffers('Input') if self._io else []
         self.outputs = self._buffers('Output') if self._io else []
+        if getattr(session, '_thread_context', [None])[0]:
+            CardIo._latest = self
 
     def _buffers(self, direction: str) -> list[Buffer]:
         count = getattr(self._lib, f'axclrtEngineGetNum{direction}s')(self._session._info[0])
@@ -39,6 +45,13 @@ class CardIo(DeviceIo):
             raise RuntimeError(
                 f'{spelled("npu_device")} is {device}, but the last card is {cards.num - 1}'
             )
+
+    @staticmethod
+    def prepare_shutdown() -> None:
+        """axengine's exit hook calls axclrtEngineFinalize, which needs a context, and sets none."""
+        if CardIo._latest:
+            with suppress(ModelError):
+                CardIo._latest.attach_thread()
 
     def attach_thread(self) -> None:
         status = self._lib.axclrtSetCurrentContext(self._session._thread_context[0])

@@ -40,7 +40,7 @@ class NpuDecoder(Decoder):
         # An in-place decode graph uses the position id as the cache index. Packing breaks that.
         force_prefill = self._layout is MaskLayout.IN_PLACE and chunk.visible is not None
         logits = []
-        with self._npu.in_use():
+        with self._npu.in_use(cancel):
             if self._may_hold_nan and not chunk.start:
                 self._runner.clear()
                 self._may_hold_nan = False

@@ -35,6 +35,11 @@ class DeviceIo(ABC):
     def start(device: int) -> None:
         """Start the driver, or raise RuntimeError if there is no such device."""
 
+    @staticmethod
+    @abstractmethod
+    def prepare_shutdown() -> None:
+        """Let the calling thread stop the driver, though other threads loaded all the graphs."""
+
     @abstractmethod
     def attach_thread(self) -> None:
         """Let the calling thread use the device."""

@@ -70,10 +70,9 @@ class Graph:
     def encode(self, feed: Mapping[str, Array]) -> Floats:
         """A copy of an encoder's one output, for inputs that are cast to the graph's types."""
         types = {name: tensor.dtype for name, tensor in self.inputs[0].items()}
-        outputs = self.run(
-            {n: a.astype(types.get(n, a.dtype), copy=False) for n, a in feed.items()}
-        )
-        return next(iter(outputs.values())).astype(np.float32)
+        cast = {n: a.astype(types.get(n, a.dtype), copy=False) for n, a in feed.items()}
+        with self._in_use():  # Until the output is copied, as another thread's run may replace it.
+            return next(iter(self.run(cast).values())).astype(np.float32)
 
     @property
     def first_input(self) -> tuple[str, TensorSpec]:

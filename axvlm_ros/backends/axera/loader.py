@@ -23,6 +23,24 @@ from axvlm_ros.errors import ModelError, spelled
 logger = logging.getLogger(__name__)
 
 
+def start_npu(job: LoadJob, graphs: Sequence[Path]) -> Npu:
+    """The NPU that the options pick, if the `graphs` are whole and fit. The job closes it."""
+    for path in graphs:
+        check_package_file(path)
+    npu = Npu(job.options.npu_provider, job.options.npu_device)
+    job.resources.callback(npu.close)
+    if job.options.npu_device and npu.provider == 'board':
+        job.options.warn_ignored('npu_device', "it picks a card, and the board's NPU is in use")
+    needed, free = sum(path.stat().st_size for path in graphs), npu.free_memory
+    if free is not None and needed > free:
+        raise ModelError(
+            f'The model needs over {needed >> 20:,} MiB of NPU memory (CMM), and '
+            f'{free >> 20:,} MiB are free. Stop what else uses it, reboot to regain what a '
+            'killed process held, or pick a smaller model.'
+        )
+    return npu
+
+
 class Loader:
     """Constructing it checks the files, then loads the first layer, the post graph and `encoders`.
 
@@ -34,13 +52,7 @@ class Loader:
     ) -> None:
         self._job, self._layer_paths = job, layers
         paths = [*layers, package.post, *encoders]
-        for path in paths:
-            check_package_file(path)
-        self._npu = Npu(job.options.npu_provider, job.options.npu_device)
-        job.resources.callback(self._npu.close)
-        if job.options.npu_device and self._npu.provider == 'board':
-            job.options.warn_ignored('npu_device', "it picks a card, and the board's NPU is in use")
-        self._check_free_memory(paths)
+        self._npu = start_npu(job, paths)
         self._opened, self._total = 0, len(paths)
         self._layers = [self._open(layers[0])]
         self.geometry = ShapeGroups.from_layer(self._layers[0])
@@ -94,15 +106,6 @@ class Loader:
         self._opened += 1
         logger.info('Loading %d of %d on the NPU: %s', self._opened, self._total, path.name)
         return self._npu.open(path)
-
-    def _check_free_memory(self, paths: Sequence[Path]) -> None:
-        needed, free = sum(path.stat().st_size for path in paths), self._npu.free_memory
-        if free is not None and needed > free:
-            raise ModelError(
-                f'The model needs over {needed >> 20:,} MiB of NPU memory (CMM), and '
-                f'{free >> 20:,} MiB are free. Stop what else uses it, reboot to regain what a '
-                'killed process held, or pick a smaller model.'
-            )
 
     def _embedding_table(self, package: Package) -> Array:
         """[vocab_size, hidden_size], checked against the layers and the post graph."""

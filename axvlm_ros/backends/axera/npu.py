@@ -17,8 +17,10 @@ from axvlm_ros.backends.axera import vendor
 from axvlm_ros.backends.axera.board import BoardIo
 from axvlm_ros.backends.axera.card import CardIo
 from axvlm_ros.backends.axera.device_io import PRIVATE_API_ERRORS, DeviceIo
+from axvlm_ros.backends.axera.driver_lock import driver_lock
 from axvlm_ros.backends.axera.graph import Graph
 from axvlm_ros.backends.axera.signals import exit_on_signals, signals_deferred
+from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import ModelError, NotReadyError
 
 logger = logging.getLogger(__name__)
@@ -26,25 +28,32 @@ logger = logging.getLogger(__name__)
 _DEVICE_IO: dict[str, type[DeviceIo]] = {'board': BoardIo, 'card': CardIo}
 _LEAK_WARNING = 'This axengine is not built as expected (%s), so NPU memory may stay in use.'
 
+_holding_graphs: set['Npu'] = set()
+_exiting = threading.Event()
+
 
 class Npu:
-    """Starts the driver, or raises an error naming the missing package, library or device."""
+    """Starts the driver, or raises an error naming the missing package, library or device.
+
+    Each model has its own, which any thread may use or close. They share the driver.
+    """
 
     def __init__(self, provider: str = 'auto', device: int = 0) -> None:
-        self._axengine = vendor.import_axengine()
-        self.provider = vendor.choose_provider(self._axengine, provider)
         self._device = device
         self._loaded: list[DeviceIo] = []
-        self._lock = threading.RLock()
         self._closed = False
         self._leak_cause = ''
-        try:
-            with vendor.prints_to_log(), suppress(*PRIVATE_API_ERRORS):
-                _DEVICE_IO[self.provider].start(device)
-        except (AssertionError, OSError) as error:
-            raise vendor.no_library_error(self.provider, error) from error
-        except RuntimeError as error:
-            raise vendor.no_device_error(self.provider, error) from error
+        with self.in_use():
+            self._axengine = vendor.import_axengine()
+            self.provider = vendor.choose_provider(self._axengine, provider)
+            try:
+                with vendor.prints_to_log(), suppress(*PRIVATE_API_ERRORS):
+                    _DEVICE_IO[self.provider].start(device)
+            except (AssertionError, OSError) as error:
+                raise vendor.no_library_error(self.provider, error) from error
+            except RuntimeError as error:
+                raise vendor.no_device_error(self.provider, error) from error
+            _register_exit_hook(self.provider, after='start')
 
     @property
     def facts(self) -> dict[str, str]:
@@ -65,16 +74,17 @@ class Npu:
         return vendor.free_board_memory() if self.provider == 'board' else None
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """A lock that keeps other threads, and the exit hook, from freeing the graphs in use."""
-        with self._lock:
-            if self._closed:
+    def in_use(self, cancel: Cancel | None = None) -> Iterator[None]:
+        """Keeps other threads, and the exit hook, out of the driver and from freeing the graphs."""
+        with driver_lock(cancel):
+            if self._closed or _exiting.is_set():
                 raise NotReadyError('The model is closed. Load it again.')
             yield
 
     def open(self, path: Path) -> Graph:
         exit_on_signals()
         with self.in_use(), signals_deferred():
+            _holding_graphs.add(self)
             try:
                 with vendor.prints_to_log():
                     session = self._axengine.InferenceSession(
@@ -87,16 +97,15 @@ class Npu:
                     self._take_ownership(half_built)
                 raise self._load_error(path, error) from error
             finally:
-                # Exit hooks run in reverse order, and ours must precede axengine's driver shutdown.
-                atexit.unregister(self.close)
-                atexit.register(self.close)
+                # The session starts the driver itself if axengine's private names have changed.
+                _register_exit_hook(self.provider, after='open')
             return Graph(
                 path, session, self._take_ownership(getattr(session, '_sess', None)), self.in_use
             )
 
     def close(self) -> None:
         self._closed = True
-        with self._lock, signals_deferred():
+        with driver_lock(), signals_deferred():
             while self._loaded:
                 try:
                     self._loaded.pop().free()
@@ -105,7 +114,7 @@ class Npu:
             if self._leak_cause:
                 logger.warning(_LEAK_WARNING, self._leak_cause)
                 self._leak_cause = ''
-        atexit.unregister(self.close)
+            _holding_graphs.discard(self)
 
     def _take_ownership(self, session: Any) -> DeviceIo | None:
         """Take over the freeing of a provider's session, if it is built as expected."""
@@ -123,8 +132,24 @@ class Npu:
         return ModelError(
             f'The NPU cannot load {path} ({str(error).rstrip(".")}; {facts}). If its memory is '
             'full, stop what else uses it, or reboot to regain what a killed process held. '
-            'Otherwise the file is damaged, or needs a newer SDK (3.6.2 or later).'
+            'Otherwise the file is damaged, is for another chip, or needs a newer SDK (3.6.2 or '
+            'later).'
         )
+
+
+@cache
+def _register_exit_hook(provider: str, after: str) -> None:
+    """Once after each step that may start a driver, as hooks run in reverse and it has its own."""
+    atexit.register(_close_all, provider)
+
+
+def _close_all(provider: str) -> None:
+    """Daemon threads still run at exit, and may be loading or using a model."""
+    _exiting.set()
+    with driver_lock():
+        for npu in list(_holding_graphs):
+            npu.close()
+        _DEVICE_IO[provider].prepare_shutdown()
 
 
 @cache

@@ -13,7 +13,7 @@ from axvlm_ros.engine import JsonTokenizer, LoadJob
 from axvlm_ros.errors import MissingFileError, ModelError
 
 _LAYER = re.compile(r'(?P<prefix>.+?)(?P<chunk>_p\d+)?_l(?P<index>\d+)(_together)?\.axmodel')
-_OTHER_CHIP = re.compile(r'ax6[1-4]\d', re.IGNORECASE)
+OTHER_CHIP = re.compile(r'ax6[1-4]\d', re.IGNORECASE)
 _EMBEDDINGS = (
     '*embed_tokens*bfloat16.bin', '*embed_tokens*.npy', '*embed_tokens*float32.bin',
     '*embed_tokens*.pth',
@@ -22,7 +22,7 @@ _EMBEDDINGS = (
 
 def find_files(folder: Path, pattern: str) -> list[Path]:
     """The matches in a folder, then those in its subfolders, except builds for other chips."""
-    below = (p for p in folder.glob(f'*/{pattern}') if not _OTHER_CHIP.search(p.parent.name))
+    below = (p for p in folder.glob(f'*/{pattern}') if not OTHER_CHIP.search(p.parent.name))
     return sorted(folder.glob(pattern)) + sorted(below)
 
 

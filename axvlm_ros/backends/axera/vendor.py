@@ -58,7 +58,10 @@ class _ThreadCapture:
 
 @contextmanager
 def prints_to_log() -> Iterator[None]:
-    """Send what this thread prints to the log, and note any versions in it."""
+    """Send what this thread prints to the log, and note any versions in it.
+
+    Hold the driver's lock: two threads that replace stdout at once may never restore it.
+    """
     prints = _ThreadCapture()
     try:
         with redirect_stdout(prints):
