@@ -115,17 +115,49 @@ def _embed_patches(patches, position_ids, w):
     return hidden + w['embeddings.patch_embedding.bias'] + pos_embed
 
 
-def _siglip(hidden, w, config):
+def _mlp(hidden, w, name):
+    x = _linear(hidden, w, f'{name}.fc1')
+    gelu = 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
+    return _linear(gelu, w, f'{name}.fc2')
+
+
+def _siglip(hidden, w, config, final_norm='post_layernorm'):
     head_dim = hidden.shape[1] // config.get('num_attention_heads', 12)
     for index in range(config.get('num_hidden_layers', 12)):
         layer = f'encoder.layers.{index}'
         normed = _layer_norm(hidden, w, f'{layer}.layer_norm1')
         q, k, v = (_linear(normed, w, f'{layer}.self_attn.{name}_proj') for name in 'qkv')
         hidden = hidden + _linear(_attention(q, k, v, head_dim), w, f'{layer}.self_attn.out_proj')
-        x = _linear(_layer_norm(hidden, w, f'{layer}.layer_norm2'), w, f'{layer}.mlp.fc1')
-        gelu = 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
-        hidden = hidden + _linear(gelu, w, f'{layer}.mlp.fc2')
-    return _layer_norm(hidden, w, 'post_layernorm')
+        hidden = hidden + _mlp(_layer_norm(hidden, w, f'{layer}.layer_norm2'), w, f'{layer}.mlp')
+    return _layer_norm(hidden, w, final_norm)
+
+
+def _multihead_attention(sources, w, name, head_dim):
+    """torch's `MultiheadAttention`. `sources` are those of the queries, keys and values."""
+    projections = np.split(w[f'{name}.in_proj_weight'], 3), np.split(w[f'{name}.in_proj_bias'], 3)
+    q, k, v = (x @ weight.T + bias for x, weight, bias in zip(sources, *projections, strict=True))
+    return _linear(_attention(q, k, v, head_dim), w, f'{name}.out_proj')
+
+
+def _siglip_vision(inputs, folder):
+    w, config = read_weights(folder, 'vision_model.'), read_config(folder)['vision_config']
+    [[pixels]], patch = inputs.values(), config.get('patch_size', 16)
+    side = pixels.shape[-1] // patch
+    patches = pixels.reshape(3, side, patch, side, patch).transpose(1, 3, 0, 2, 4)
+    hidden = _embed_patches(patches.reshape(-1, 3, patch, patch), np.arange(side**2), w)
+    states = _siglip(hidden, w, config)
+    head_dim = states.shape[1] // config.get('num_attention_heads', 12)
+    sources = w['head.probe'][0], states, states
+    pooled = _multihead_attention(sources, w, 'head.attention', head_dim)
+    return {'output': pooled + _mlp(_layer_norm(pooled, w, 'head.layernorm'), w, 'head.mlp')}
+
+
+def _siglip_text(inputs, folder):
+    w, [[ids]] = read_weights(folder, 'text_model.'), inputs.values()
+    hidden = w['embeddings.token_embedding.weight'][ids.astype(int)]
+    hidden = hidden + w['embeddings.position_embedding.weight'][: len(ids)]
+    states = _siglip(hidden, w, read_config(folder)['text_config'], 'final_layer_norm')
+    return {'output': _linear(states[-1], w, 'head')}
 
 
 def _minicpm_tower(inputs, folder):
@@ -144,9 +176,7 @@ def _resampler(inputs, folder):
         [f(np.outer(at, freqs)) for at in (across, down) for f in (np.sin, np.cos)]
     )
     sources = _layer_norm(w['query'], w, 'ln_q'), values + pos_embed, values
-    projections = np.split(w['attn.in_proj_weight'], 3), np.split(w['attn.in_proj_bias'], 3)
-    q, k, v = (x @ weight.T + bias for x, weight, bias in zip(sources, *projections, strict=True))
-    attended = _linear(_attention(q, k, v, 128), w, 'attn.out_proj')
+    attended = _multihead_attention(sources, w, 'attn', 128)
     return {'output': _layer_norm(attended, w, 'ln_post') @ w['proj']}
 
 
@@ -174,5 +204,7 @@ _OPERATIONS = {
     'post': _post,
     'minicpm_tower': _minicpm_tower,
     'resampler': _resampler,
+    'siglip_text': _siglip_text,
+    'siglip_vision': _siglip_vision,
     'smolvlm_tower': _smolvlm_tower,
 }

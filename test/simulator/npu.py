@@ -26,7 +26,7 @@ TYPE_CODES = {
 AXENGINE_PATH = [] if find_spec('axengine') else [str(HERE / 'standin')]
 """Empty where the vendor's own axengine is installed, which is then the one under test."""
 
-_COUNTERS = 'calls bytes buffers models loads faults cards instant lose_writes fail_after'
+_COUNTERS = 'calls bytes buffers models loads faults cards last_card instant lose_writes fail_after'
 
 
 class State(ctypes.Structure):

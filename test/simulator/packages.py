@@ -134,3 +134,25 @@ def smolvlm2_python(folder, checkpoint):
     torch.save(embedding.bfloat16(), folder / 'embeds/SmolVLMVisionEmbeddings.pkl')
     _copy_tokenizer(checkpoint, folder / 'smolvlm2_tokenizer')
     return folder
+
+
+SIGLIP2_GRAPH = 'ax650/siglip2-base-patch16-224_{}.axmodel'
+
+
+def write_siglip2_graph(folder, checkpoint, tower, inputs, output):
+    path, outputs = folder / SIGLIP2_GRAPH.format(tower), {'pooler_output': output}
+    _write_encoder(path, checkpoint, f'siglip_{tower}', inputs, outputs)
+
+
+def siglip2(folder, checkpoint):
+    """As AXERA-TECH/siglip2-base-patch16-224."""
+    config = read_config(checkpoint)
+    vision, text = config['vision_config'], config['text_config']
+    side, vector = vision.get('image_size', 224), (np.float32, (1, vision.get('hidden_size', 768)))
+    picture = {'image': (np.float32, (1, 3, side, side))}
+    sentence = {'text': (np.int32, (1, text.get('max_position_embeddings', 64)))}
+    write_siglip2_graph(folder, checkpoint, 'vision', picture, vector)
+    write_siglip2_graph(folder, checkpoint, 'text', sentence, vector)
+    (folder / 'config.json').touch()
+    _copy_tokenizer(checkpoint, folder / 'tokenizer')
+    return folder

@@ -15,7 +15,10 @@ int AX_SYS_Init(void) {
     return 0;
 }
 
-int AX_SYS_Deinit(void) { return system_started = 0; }
+int AX_SYS_Deinit(void) {
+    ENTER(1);
+    return system_started = 0;
+}
 
 int AX_SYS_MemAllocCached(unsigned long long *phy, void **vir, uint32_t size, uint32_t align,
                           const char *token) {
@@ -56,7 +59,10 @@ int AX_ENGINE_Init(int32_t *attributes) {
     return 0;
 }
 
-int AX_ENGINE_Deinit(void) { return engine_started = 0; }
+int AX_ENGINE_Deinit(void) {
+    ENTER(1);
+    return engine_started = 0;
+}
 
 const char *AX_ENGINE_GetVersion(void) { return "simulated"; }
 

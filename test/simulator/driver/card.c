@@ -12,31 +12,37 @@ typedef struct {
     Binding bindings[2][MAX_TENSORS];
 } Io;
 
+enum { FIRST_DEVICE = 3 };
+
 static int started;
-static __thread void *current;
+static __thread void *current; /* A card has one default context, which is its id here. */
 
 #define READY (started && current)
 
 int axclInit(const char *config) {
     ENTER(1);
+    REQUIRE(!started, "once in a process");
     started = 1;
     return 0;
 }
 
-int axclFinalize(void) { return started = 0; }
+int axclFinalize(void) {
+    ENTER(1);
+    return started = 0;
+}
 
 const char *axclrtGetSocName(void) { return "simulated"; }
 
 int axclrtGetDeviceList(axclrtDeviceList *list) {
     ENTER(started);
     list->num = npu_state.cards;
-    for (uint32_t index = 0; index < list->num; index++) list->devices[index] = 3 + index;
+    for (uint32_t index = 0; index < list->num; index++) list->devices[index] = FIRST_DEVICE + index;
     return 0;
 }
 
 int axclrtSetDevice(int32_t device) {
     ENTER(started);
-    REQUIRE(device >= 3 && device < 3 + npu_state.cards, "no such device");
+    REQUIRE(device >= FIRST_DEVICE && device < FIRST_DEVICE + npu_state.cards, "no such device");
     current = (void *)(intptr_t)device;
     return 0;
 }
@@ -76,9 +82,15 @@ int axclrtMemcpy(void *to, const void *from, size_t size, int kind) {
     return 0;
 }
 
-int axclrtEngineInit(int kind) { return 0; }
+int axclrtEngineInit(int kind) {
+    ENTER(READY);
+    return 0;
+}
 
-int axclrtEngineFinalize(void) { return 0; }
+int axclrtEngineFinalize(void) {
+    ENTER(READY);
+    return 0;
+}
 
 int axclrtEngineGetVNpuKind(int32_t *kind) { return *kind = 0; }
 
@@ -91,11 +103,13 @@ int axclrtEngineLoadFromFile(const char *path, uint64_t *model) {
     if (!file) return REFUSED;
     *model = (uint64_t)load_model(data, fread(data, 1, sizeof data, file));
     fclose(file);
+    if (*model) ((Model *)*model)->context = current;
     return *model ? 0 : REFUSED;
 }
 
 int axclrtEngineUnload(uint64_t model) {
     ENTER(READY);
+    REQUIRE(!model || ((Model *)model)->context == current, "the model is on another card");
     return unload_model((Model *)model);
 }
 
@@ -138,6 +152,8 @@ int axclrtEngineExecute(uint64_t model, uint64_t context, uint32_t group, void *
     ENTER(READY);
     Io *set = io;
     REQUIRE(context == model + 1 && set->model == (Model *)model, "another model's context or I/O");
+    REQUIRE(set->model->context == current, "the model is on another card");
+    npu_state.last_card = (intptr_t)current - FIRST_DEVICE;
     return execute(set->model, group, set->bindings);
 }
 

@@ -24,6 +24,8 @@ int axclrtMalloc(void **address, size_t size, int policy);
 int axclrtFree(void *address);
 int axclrtMemcpy(void *to, const void *from, size_t size, int kind);
 
+int axclrtEngineInit(int kind);
+int axclrtEngineFinalize(void);
 int axclrtEngineLoadFromFile(const char *path, uint64_t *model);
 int axclrtEngineUnload(uint64_t model);
 int axclrtEngineCreateContext(uint64_t model, uint64_t *context);

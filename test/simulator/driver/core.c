@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,12 @@ int fault(const char *function, const char *what) {
     return REFUSED;
 }
 
+static atomic_int callers;
+
+void leave(int *refused) { callers--; }
+
 int enter(const char *function, int ready) {
+    if (callers++) return fault(function, "another thread is in the driver");
     npu_state.calls++;
     if (!strcmp(function, npu_state.failing) && npu_state.fail_after-- == 0) return REFUSED;
     return ready ? 0 : fault(function, "the driver is not started, or the thread has no context");

@@ -14,6 +14,7 @@ typedef struct {
     int64_t loads;       /* models ever loaded */
     int64_t faults;      /* misuses of the API */
     int64_t cards;       /* how many cards are plugged in */
+    int64_t last_card;   /* the one that ran the latest graph, counted from 0 */
     int64_t instant;     /* graphs and cache maintenance take no time and do nothing */
     int64_t lose_writes; /* flushes and copies to the middle of a buffer silently do nothing */
     int64_t fail_after;  /* this many calls of `failing` succeed, then one fails */
@@ -29,6 +30,7 @@ typedef struct {
 
 typedef struct {
     char *text;
+    void *context; /* on a card, the one that it was loaded in */
     int loaded, groups, count[2];
     Tensor tensors[MAX_GROUPS][2][MAX_TENSORS];
 } Model;
@@ -41,10 +43,14 @@ extern State npu_state;
 
 int fault(const char *function, const char *what);
 int enter(const char *function, int ready);
+void leave(int *refused);
 
-/* Starts every API call: counts it, injects a failure if one is due, and refuses it unless `ready`. */
-#define ENTER(ready) \
-    if (enter(__func__, ready)) return REFUSED
+/* Starts every API call: counts it, injects a failure if one is due, and refuses it unless `ready`
+ * and alone in the driver. AXCL asks that of threads that share a context, as all of axengine's do.
+ * Nothing says what the board allows, so it is held to the same. */
+#define ENTER(ready)                                                         \
+    __attribute__((cleanup(leave))) int refused = enter(__func__, ready);    \
+    if (refused) return REFUSED
 #define REQUIRE(condition, what) \
     if (!(condition)) return fault(__func__, what)
 

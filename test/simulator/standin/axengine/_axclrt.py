@@ -9,6 +9,7 @@ from ._driver import SIDES, NodeArg, buffer_sizes, check
 
 DTYPES = {4: np.uint8, 7: np.int32, 8: np.uint32, 14: bfloat16, 15: np.float32}
 _all_model_instances = []
+_started_engines = set()
 
 check(lib.axclInit(ffi.NULL), 'Failed to initialize axcl runtime.')
 
@@ -17,6 +18,8 @@ check(lib.axclInit(ffi.NULL), 'Failed to initialize axcl runtime.')
 def _finalize():
     for session in _all_model_instances:
         session._unload()
+    if _started_engines:
+        lib.axclrtEngineFinalize()
     lib.axclFinalize()
 
 
@@ -34,6 +37,8 @@ class Session:
         check(not cards.num, 'Get AXCL device failed, find total 0 device.')
         check(index >= cards.num, f'Device index {index} is out of range.')
         check(lib.axclrtSetDevice(cards.devices[index]), 'Set AXCL device failed.')
+        check(lib.axclrtEngineInit(0), 'axclrtEngineInit failed.')
+        _started_engines.add(index)
         print('[INFO] SOC Name:', ffi.string(lib.axclrtGetSocName()).decode())
         self._thread_context = _result('void *', 'axclrtGetCurrentContext')
         self._model_id = _result('uint64_t', 'axclrtEngineLoadFromFile', path.encode())
