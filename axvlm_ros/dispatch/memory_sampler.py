@@ -46,7 +46,9 @@ class Sampler:
                 break
             self._waiting.popleft()
             self.sample = Sample(scene, frame.time, placement.viewpoint)
-            self.problem = placement.missing.get('viewpoint', '')
+            reasons = runtime.feeds.advice(camera.name), placement.missing
+            problem = ' '.join(each['viewpoint'] for each in reasons if 'viewpoint' in each)
+            self.problem = '' if placement.viewpoint else problem
 
     def take(self) -> Sample | None:
         sample, self.sample = self.sample, None
