@@ -45,6 +45,8 @@ class Camera:
         self.transport = Transport(settings.camera[name].topic)
         self.history = History(int(settings.history_mb * 1e6), settings.frame_spacing)
         self.received = 0
+        self.resets = 0
+        """How often its frames were forgotten, as after a jump in time."""
         self.inspection: Inspection | None = None
         self._settings = settings
         self._clock = clock
@@ -72,6 +74,7 @@ class Camera:
         self.received += 1
 
     def forget(self) -> None:
+        self.resets += 1
         self.history.clear()
         self.inspection = self._repeating_since = None
 

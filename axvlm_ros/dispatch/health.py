@@ -1,4 +1,4 @@
-"""What is wrong with the model, each camera, the queue, each watch and the clock."""
+"""What is wrong with the model, each camera, the queue, each watch, recall and the clock."""
 
 from collections.abc import Mapping
 from enum import Enum
@@ -59,7 +59,10 @@ class HealthMonitor:
             **{f'camera {name}': self._camera(c, elapsed) for name, c in runtime.cameras.items()},
             'queue': self._queue(),
             **{f'watch {name}': self._watch(w) for name, w in runtime.watches.by_name.items()},
+            **runtime.finder_health.report(),
         }
+        if recall := runtime.memory.health():
+            report['recall'] = recall
         if runtime.clock.is_missing:
             message = 'use_sim_time is set, but nothing publishes /clock. Play with --clock.'
             report['clock'] = Health(Level.WARN, message)

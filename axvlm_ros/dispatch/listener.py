@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.engine import Answer
 
@@ -22,8 +23,11 @@ class Listener:
     def on_answer(self, answer: Answer, scene: Scene | None) -> None:
         """Every answer, with the frames that it is about; `scene` is None for a failure."""
 
+    def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene | None) -> None:
+        """Every successful find of `things`, with its frame; `scene` is None for a recall."""
+
     def on_description(self, text: str) -> None:
-        """The whole text of a free-text answer or caption."""
+        """The whole text of a free-text answer or caption, or the summary of a find of anything."""
 
     def on_sentence(self, text: str) -> None:
         """The same text, a sentence at a time while it is generated."""

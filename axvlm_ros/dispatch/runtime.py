@@ -1,6 +1,6 @@
 """The robot's whole behaviour. The node drives it from DDS, and a bag test from a recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,16 +10,23 @@ from axvlm_ros.dispatch.cameras import Camera
 from axvlm_ros.dispatch.captions import Captions
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.conversations import Conversations
+from axvlm_ros.dispatch.feeds import Feeds
+from axvlm_ros.dispatch.find_job import FindJob
+from axvlm_ros.dispatch.finder_health import FinderHealth
+from axvlm_ros.dispatch.finding import Findings, FindQuery
 from axvlm_ros.dispatch.health import HealthMonitor
 from axvlm_ros.dispatch.inspector import Inspector
 from axvlm_ros.dispatch.listener import Listener, Requester
+from axvlm_ros.dispatch.memory import Memory
 from axvlm_ros.dispatch.model_slot import ModelSlot
 from axvlm_ros.dispatch.parameter import Changes
 from axvlm_ros.dispatch.query import Query
+from axvlm_ros.dispatch.recall_job import RecallQuery
 from axvlm_ros.dispatch.scheduler import Job, Scheduler
+from axvlm_ros.dispatch.sensors import Sensors
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.dispatch.watches import Watches
-from axvlm_ros.dispatch.worker import Worker
+from axvlm_ros.dispatch.worker import InlineWorker, Worker
 from axvlm_ros.engine import Vlm
 from axvlm_ros.errors import BadRequestError, CanceledError, NotReadyError
 
@@ -31,8 +38,8 @@ class Runtime:
     """Takes frames, requests and ticks, and tells its listener of answers, readings and health.
 
     It has no thread or clock of its own. Call every method from one thread: the one that the
-    workers report back to. `worker` runs the model, and `frame_worker` inspects frames; no
-    method waits for either.
+    workers report back to. `worker` runs the model, `frame_worker` inspects frames, and
+    `memory_worker` records and recalls them; no method waits for any of them.
     """
 
     def __init__(
@@ -42,6 +49,7 @@ class Runtime:
         worker: Worker,
         frame_worker: Worker,
         listener: Listener,
+        memory_worker: Worker | None = None,
     ) -> None:
         self.settings = settings
         self.clock = clock
@@ -51,7 +59,11 @@ class Runtime:
         self.scheduler: Scheduler[Any] = Scheduler(clock)
         self.cameras = {name: Camera(name, settings, clock) for name in settings.cameras}
         self.conversations = Conversations(clock)
+        self.sensors = Sensors()
+        self.feeds = Feeds()
         self.watches = Watches(self)
+        self.memory = Memory(self, memory_worker or InlineWorker())
+        self.finder_health = FinderHealth(self)
         self._captions = Captions(self)
         self._health = HealthMonitor(self, Inspector(self, frame_worker))
         self._is_active = False
@@ -69,6 +81,30 @@ class Runtime:
         """Take a request: one query, or several about the same frames. Each gets one answer."""
         self._update_clock()
         job = AskJob(self, queries, requester or Requester(), background)
+        self._submit(job)
+        return job
+
+    def find(self, query: FindQuery, on_done: Callable[[Findings], None]) -> FindJob:
+        """Take a find. `on_done` is called exactly once, perhaps before this has returned."""
+        self._update_clock()
+        job = FindJob(self, query, on_done)
+        self._submit(job)
+        return job
+
+    def recall(self, query: RecallQuery, on_done: Callable[[Findings], None]) -> None:
+        """Likewise for a recall, which has a queue and a worker of its own."""
+
+        def publish(findings: Findings) -> None:
+            try:
+                if findings.ok:
+                    self.listener.on_findings(findings, [query.thing], None)
+            finally:
+                on_done(findings)
+
+        self._update_clock()
+        self.memory.recall(query, publish)
+
+    def _submit(self, job: AskJob | FindJob) -> None:
         try:
             job.admit()
         except Exception as error:
@@ -76,7 +112,6 @@ class Runtime:
         else:
             self.scheduler.submit(job)
             self._run_next_job()
-        return job
 
     def _run_next_job(self) -> None:
         while job := self.scheduler.start_next():
@@ -106,14 +141,19 @@ class Runtime:
         self._update_clock()
         self.cameras[camera].add(message, delay)
 
+    def receive_depth(self, camera: str, message: Any) -> None:
+        self._update_clock()
+        self.sensors.add_depth(camera, message, self.clock.now)
+
     def tick(self) -> None:
-        """Do what is due: deadlines, watches, captions and health. Call it every `TICK`."""
+        """Do what is due: deadlines, watches, captions, memory and health. Call it every `TICK`."""
         self._update_clock()
         self.model.tick()
         self.scheduler.expire()
         self.watches.tick()
         self._captions.tick()
         self._run_next_job()
+        self.memory.tick()
         self._announce_readiness()
         self._health.tick()
 
@@ -127,6 +167,9 @@ class Runtime:
         self.conversations = Conversations(self.clock)  # An answer under way joins the old ones.
         for camera in self.cameras.values():
             camera.forget()
+        self.feeds.poll()  # What has been waiting is of the past too.
+        self.sensors.forget()
+        self.memory.reset()
         self.watches.reset()
         self._captions.reset()
 
@@ -145,11 +188,13 @@ class Runtime:
         self._is_active = False
         self._announce_readiness()
         self.scheduler.stop_all(CanceledError('The node stopped before it had answered.'))
+        self.memory.stop()
         self.watches.tick()
 
     def cleanup(self) -> None:
-        """Deactivate, drop every frame, and start to free the model."""
+        """Deactivate, drop every frame, and start to close the memory and free the model."""
         self.deactivate()
+        self.memory.close()
         self.model.unload()
         self._forget_the_past()
 

@@ -68,6 +68,10 @@ class History:
             self._drop_oldest_spaced()
         self._spacing = spacing
 
+    def since(self, arrived: float) -> list[Frame]:
+        """The frames that arrived then or later, oldest first."""
+        return [frame for frame in (*self._spaced, *self._consecutive) if frame.arrived >= arrived]
+
     def recent(self, count: int, stamp: int = 0) -> list[Frame]:
         """Up to `count` frames, oldest first, and at least `spacing` apart.
 

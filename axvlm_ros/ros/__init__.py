@@ -4,20 +4,26 @@ from importlib import import_module
 
 from axvlm_ros.errors import MissingExtraError
 
+_BUILD_INTERFACES = (
+    'colcon does not look inside a package, so name the folder: colcon build --base-paths '
+    'src src/axvlm_ros/interfaces, then source install/setup.bash. With ROS 2 from wheels, '
+    'run this in the axvlm_ros folder: pip install ./interfaces'
+)
+
 
 def require_ros() -> None:
-    """Raise, with the remedy, unless rclpy and our interfaces import."""
+    """Raise, with the remedy, unless rclpy, ROS's messages and today's interfaces import."""
     for module, remedy in (
         (
             'rclpy',
             'Source ROS 2 (source /opt/ros/$ROS_DISTRO/setup.bash). On x86-64 Linux with no ROS, '
             'run this in the axvlm_ros folder: pip install ./interfaces ".[ros]"',
         ),
+        ('axvlm_interfaces.msg', _BUILD_INTERFACES),
         (
-            'axvlm_interfaces.msg',
-            'colcon does not look inside a package, so name the folder: colcon build --base-paths '
-            'src src/axvlm_ros/interfaces, then source install/setup.bash. With ROS 2 from wheels, '
-            'run this in the axvlm_ros folder: pip install ./interfaces',
+            'visualization_msgs.msg',
+            'Install ros-$ROS_DISTRO-visualization-msgs. With ROS 2 from wheels, run this in the '
+            'axvlm_ros folder: pip install ./interfaces ".[ros]"',
         ),
     ):
         try:
@@ -25,3 +31,8 @@ def require_ros() -> None:
         except ImportError as error:
             package = module.partition('.')[0]
             raise MissingExtraError(f'{package} does not import ({error}). {remedy}') from error
+    if not hasattr(import_module('axvlm_interfaces.msg'), 'Sighting'):
+        raise MissingExtraError(
+            'axvlm_interfaces is older than axvlm_ros: it has no Find, Recall or Sighting. '
+            f'Build it again. {_BUILD_INTERFACES}'
+        )

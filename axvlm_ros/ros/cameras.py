@@ -5,21 +5,16 @@ from functools import partial
 from time import monotonic, time
 from typing import Any
 
-from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import ReliabilityPolicy
 from rclpy.subscription import Subscription
-from sensor_msgs.msg import CompressedImage, Image
 
 from axvlm_ros.dispatch.cameras import Transport
 from axvlm_ros.dispatch.runtime import Runtime
-from axvlm_ros.errors import BadRequestError
 from axvlm_ros.frames.messages import stamp_of
 from axvlm_ros.ros.delay import DdsDelay, HeaderDelay, StallDelay
-from axvlm_ros.ros.qos import events
-from axvlm_ros.ros.qos_overrides import overridden
+from axvlm_ros.ros.subscription import IMAGE_TYPES, FollowingSubscription
 
-_TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
 _GRAPH_PERIOD = 1.0  # Seconds between queries of the ROS graph while frames arrive.
 _HAS_MESSAGE_INFO = hasattr(Subscription, 'CallbackType')  # Humble's rclpy passes none.
 _USUAL_DELAY = 0.2  # Seconds. Less is not counted, so that a paused clock holds frames at age 0.
@@ -36,23 +31,16 @@ class Subscriber(Transport):
         self._node = node
         self._runtime = runtime
         self._camera = runtime.cameras[camera_name]
-        # rclpy remaps the names that it is given, so its calls need the name as it was typed.
-        self._typed_topic = runtime.settings.camera[camera_name].topic
-        self._kind: type | None = None
-        self._subscription: Any = None
+        self._source = FollowingSubscription(
+            node, self._camera.settings.topic, IMAGE_TYPES, f'camera.{camera_name}.topic'
+        )
         self._last_graph_query = 0.0
         self._last_received = 0
         self._publisher_ids: set[bytes] = set()
         self._dds_delay = DdsDelay(is_same_host=False)
         self._header_delay = HeaderDelay()
         self._stall_delay = StallDelay(monotonic())
-        try:
-            super().__init__(node.resolve_topic_name(self._typed_topic))
-        except (NameValidationException, RuntimeError, ValueError) as error:
-            raise BadRequestError(
-                f"The parameter 'camera.{camera_name}.topic' is {self._typed_topic!r}, which is no "
-                'topic name. Use letters, digits, underscores and slashes.'
-            ) from error
+        super().__init__(self._source.topic)
         self._camera.transport = self
 
     def tick(self) -> None:
@@ -66,38 +54,31 @@ class Subscriber(Transport):
         if is_flowing and monotonic() < self._last_graph_query + _GRAPH_PERIOD:
             return
         self._last_graph_query = monotonic()
-        everyone = self._node.get_publishers_info_by_topic(self._typed_topic)
-        cameras = [each for each in everyone if each.topic_type in _TYPES]
-        self._follow_clocks({bytes(each.endpoint_gid) for each in cameras})
-        offered = [_TYPES[each.topic_type] for each in cameras]
-        guess = CompressedImage if self.topic.endswith('/compressed') else Image
-        kind = offered[0] if offered and self._kind not in offered else self._kind or guess
-        all_reliable = all(c.qos_profile.reliability == ReliabilityPolicy.RELIABLE for c in cameras)
-        qos = self._qos(all_reliable)
-        reliable = qos.reliability == ReliabilityPolicy.RELIABLE
-        if not self._subscription or (kind, reliable) != (self._kind, self.reliable):
-            self._kind, self.reliable = kind, reliable
-            try:
-                self._subscribe(qos)
-            except RuntimeError as error:  # Another camera still holds the topic's other type.
-                self.advice = f'The node cannot subscribe to it yet: {error}'
-                return
+        source = self._source
+        source.query_graph()
+        self._follow_clocks({bytes(each.endpoint_gid) for each in source.publishers})
+        try:
+            self._subscribe()
+        except RuntimeError as error:  # Another camera still holds the topic's other type.
+            self.advice = f'The node cannot subscribe to it yet: {error}'
+            return
 
-        if not cameras:
-            wrong = f'It carries {everyone[0].topic_type}.' if everyone else 'Nothing publishes it.'
-            self.advice = f'{wrong} {self.alternatives()}'
-        elif reliable and not all_reliable:
+        if not source.publishers:
+            self.advice = f'{source.absence} {self.alternatives()}'
+        elif self.reliable and not source.all_reliable:
             name = f'camera.{self._camera.name}.reliability'
             self.advice = f'Its publisher is best effort; set {name} to auto.'
         else:
-            self.advice = f'Check the camera driver. {"" if reliable else _LARGE_FRAMES}'.strip()
+            self.advice = (
+                f'Check the camera driver. {"" if self.reliable else _LARGE_FRAMES}'.strip()
+            )
 
     def alternatives(self) -> str:
         """A sentence that lists the other image topics, but for those named as depth."""
         topics = [
             topic
             for topic, types in sorted(self._node.get_topic_names_and_types())
-            if _TYPES.keys() & types
+            if IMAGE_TYPES.keys() & types
             and topic != self.topic
             and 'depth' not in topic.lower()
             and not topic.endswith('/annotated/compressed')
@@ -120,31 +101,14 @@ class Subscriber(Transport):
         ours = node.get_publishers_info_by_topic('~/ready')
         return {bytes(each.endpoint_gid)[:_HOST_ID_BYTES] for each in ours}
 
-    def _qos(self, all_reliable: bool) -> Any:
-        setting = self._camera.settings.reliability
-        reliable = all_reliable if setting == 'auto' else setting == 'reliable'
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        default = QoSProfile(depth=5, reliability=policy)
-        return overridden(self._node, 'subscription', self._typed_topic, default)
-
-    def _subscribe(self, qos: Any) -> None:
-        if self._subscription:
-            self._node.destroy_subscription(self._subscription)
-            self._subscription = None
+    def _subscribe(self) -> None:
+        source, setting = self._source, self._camera.settings.reliability
+        reliable = source.all_reliable if setting == 'auto' else setting == 'reliable'
+        qos = source.qos(reliable, depth=5)
+        self.reliable = qos.reliability == ReliabilityPolicy.RELIABLE
         on_frame = self._on_frame if _HAS_MESSAGE_INFO else partial(self._on_frame, info={})
         # A reliable reader loses nothing, and each event handler costs time on every frame.
-        on_loss = None if self.reliable else self._count_loss
-        for message_lost in (on_loss, None):
-            callbacks = events.SubscriptionEventCallbacks(
-                message_lost=message_lost, use_default_callbacks=False
-            )
-            try:
-                self._subscription = self._node.create_subscription(
-                    self._kind, self._typed_topic, on_frame, qos, event_callbacks=callbacks
-                )
-                break
-            except events.UnsupportedEventTypeError:
-                continue
+        source.subscribe(qos, on_frame, on_loss=None if self.reliable else self._count_loss)
 
     def _on_frame(self, message: Any, info: Mapping[str, Any]) -> None:
         steady, robot_time = monotonic(), self._node.get_clock().now().nanoseconds / 1e9

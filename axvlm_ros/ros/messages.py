@@ -16,11 +16,16 @@ from axvlm_ros.ros.text import escape_ros_string
 _TEXTS = ('error', 'camera', 'question', 'text', 'finish_reason', 'choice')
 
 
+def field_values(message: Any, kind: Any) -> dict[str, Any]:
+    """The message's values for the fields of the dataclass `kind`."""
+    return {field.name: getattr(message, field.name) for field in fields(kind)}
+
+
 def to_query(request: Any) -> Query:
     """From a request of `Ask` or a goal of `AskStream`."""
-    values = {field.name: getattr(request, field.name) for field in fields(Query)}
+    values = field_values(request, Query)
     values['stamp'] = request.stamp.sec * 10**9 + request.stamp.nanosec
-    values['roi'] = _to_roi(request.roi)
+    values['roi'] = to_roi(request.roi)
     return Query(**values)
 
 
@@ -43,14 +48,13 @@ def to_message(answer: Answer) -> Any:
 
 
 def to_answer(message: Any) -> Answer:
-    stamp = message.header.stamp
     return Answer(
-        header=Header(Stamp(stamp.sec, stamp.nanosec), message.header.frame_id),
+        header=from_header(message.header),
         status=Status(message.status),
         choices=tuple(message.choices),
         probabilities=tuple(message.probabilities),
-        regions=tuple(Region(region.label, _to_roi(region.roi)) for region in message.regions),
-        usage=Usage(**{field.name: getattr(message.usage, field.name) for field in fields(Usage)}),
+        regions=tuple(Region(region.label, to_roi(region.roi)) for region in message.regions),
+        usage=Usage(**field_values(message.usage, Usage)),
         frame_age=message.frame_age,
         **{name: getattr(message, name) for name in _TEXTS},
     )
@@ -60,5 +64,9 @@ def to_header(header: Header) -> Any:
     return HeaderMessage(stamp=Time(**asdict(header.stamp)), frame_id=header.frame_id)
 
 
-def _to_roi(roi: Any) -> Roi:
+def from_header(header: Any) -> Header:
+    return Header(Stamp(header.stamp.sec, header.stamp.nanosec), header.frame_id)
+
+
+def to_roi(roi: Any) -> Roi:
     return Roi(roi.x_offset, roi.y_offset, roi.width, roi.height)

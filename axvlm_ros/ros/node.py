@@ -17,6 +17,7 @@ from axvlm_ros.ros import qos_overrides
 from axvlm_ros.ros.cameras import Subscriber
 from axvlm_ros.ros.parameters import Parameters
 from axvlm_ros.ros.publishers import Publishers
+from axvlm_ros.ros.sensors import SensorSubscribers
 from axvlm_ros.ros.services import Services
 
 logger = logging.getLogger(__name__)
@@ -35,10 +36,14 @@ class VlmNode(LifecycleNode):
         self._executor_wakeup = self.create_guard_condition(self._run_posted)
         self._worker = ThreadWorker(self._call_soon)
         self._frame_worker = ThreadWorker(self._call_soon)
+        self._memory_worker = ThreadWorker(self._call_soon)
         publishers = Publishers(self, self._worker, settings.watches)
         clock = Clock(self._ros_time, monotonic)
-        self.runtime = Runtime(settings, clock, self._worker, self._frame_worker, publishers)
+        self.runtime = Runtime(
+            settings, clock, self._worker, self._frame_worker, publishers, self._memory_worker
+        )
         self._subscribers = [Subscriber(self, self.runtime, name) for name in settings.cameras]
+        self._sensors = SensorSubscribers(self, self.runtime)
         self._ask_services = Services(self, self.runtime)
         parameters.forward_changes(self.runtime, self._call_soon)
         self._refuse_invalid_transitions()
@@ -71,13 +76,16 @@ class VlmNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def wait_until_freed(self) -> bool:
-        freed = self._worker.wait(FREE_TIMEOUT)
+        deadline = monotonic() + FREE_TIMEOUT
+        workers = (self._memory_worker, self._worker)
+        freed = all(worker.wait(max(deadline - monotonic(), 0.0)) for worker in workers)
         if not freed:
             logger.warning('The model has not stopped after %.0f s.', FREE_TIMEOUT)
         return freed
 
     def close(self) -> None:
         self._worker.stop()
+        self._memory_worker.stop()
         self._frame_worker.wait(FREE_TIMEOUT)  # Its result must not reach a destroyed node.
         self._frame_worker.stop()
         self._ask_services.action.destroy()
@@ -86,6 +94,7 @@ class VlmNode(LifecycleNode):
     def _tick(self) -> None:
         for subscriber in self._subscribers:
             subscriber.tick()
+        self._sensors.tick()
         self.runtime.tick()
 
     def _ros_time(self) -> float | None:

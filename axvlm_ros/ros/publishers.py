@@ -2,7 +2,7 @@
 
 import logging
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,17 +11,20 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Bool, Float32, String
+from visualization_msgs.msg import MarkerArray
 
 from axvlm_ros import frames
 from axvlm_ros.dispatch import Scene
+from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.health import Health
 from axvlm_ros.dispatch.listener import Listener
 from axvlm_ros.dispatch.watch import Reading
 from axvlm_ros.dispatch.worker import Worker
-from axvlm_ros.engine import Answer
+from axvlm_ros.engine import Answer, Header
 from axvlm_ros.errors import VlmError
-from axvlm_ros.ros.annotation import annotate
+from axvlm_ros.ros.annotation import annotate, annotate_sightings
 from axvlm_ros.ros.diagnostics import to_diagnostics
+from axvlm_ros.ros.markers import to_markers
 from axvlm_ros.ros.messages import to_header, to_message
 from axvlm_ros.ros.qos import LATCHED, publisher
 from axvlm_ros.ros.text import escape_ros_string
@@ -39,6 +42,7 @@ class Publishers(Listener):
         self._description = publisher(node, String, '~/description', 10)
         self._sentence = publisher(node, String, '~/sentence', 100)
         self._annotated = publisher(node, CompressedImage, '~/annotated/compressed', 1)
+        self._markers = publisher(node, MarkerArray, '~/markers', LATCHED)
         self._watches: dict[str, tuple[Any, Any]] = {}
         self.on_watches(watches)
 
@@ -48,11 +52,12 @@ class Publishers(Listener):
 
     def on_answer(self, answer: Answer, scene: Scene | None) -> None:
         self._answer.publish(to_message(answer))
-        if scene and self._annotated.get_subscription_count():
-            self._worker.run(
-                lambda: annotate(frames.decode(scene.messages[-1]), answer),
-                partial(self._publish_annotated, answer),
-            )
+        self._annotate(scene, lambda frame: annotate(frame, answer))
+
+    def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene | None) -> None:
+        sightings, summary = findings.sightings, findings.summary
+        self._markers.publish(to_markers(sightings))
+        self._annotate(scene, lambda frame: annotate_sightings(frame, sightings, summary, things))
 
     def on_description(self, text: str) -> None:
         self._description.publish(String(data=escape_ros_string(text)))
@@ -83,11 +88,17 @@ class Publishers(Listener):
         if self.wants_health:
             self._diagnostics.publish(to_diagnostics(self._node, report))
 
-    def _publish_annotated(self, answer: Answer, jpeg: bytes | VlmError) -> None:
+    def _annotate(self, scene: Scene | None, draw: Callable[[frames.Rgb], bytes]) -> None:
+        if scene and self._annotated.get_subscription_count():
+            self._worker.run(
+                lambda: draw(frames.decode(scene.messages[-1])),
+                partial(self._publish_annotated, scene.header),
+            )
+
+    def _publish_annotated(self, header: Header, jpeg: bytes | VlmError) -> None:
         if isinstance(jpeg, VlmError):
             logger.warning('The frame was not annotated. %s', jpeg)
             return
-        header = to_header(answer.header)
         self._annotated.publish(
-            CompressedImage(header=header, format='jpeg', data=array('B', jpeg))
+            CompressedImage(header=to_header(header), format='jpeg', data=array('B', jpeg))
         )

@@ -1,10 +1,10 @@
-"""The ways to ask: two services, an action and topics."""
+"""The ways to ask: four services, an action and topics."""
 
 from functools import partial
 from typing import Any
 
 from axvlm_interfaces.action import AskStream
-from axvlm_interfaces.srv import Ask
+from axvlm_interfaces.srv import Ask, Find, Recall
 from rclpy.action import CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock
@@ -15,13 +15,16 @@ from std_srvs.srv import Trigger
 
 from axvlm_ros.dispatch import Query
 from axvlm_ros.dispatch.ask_job import AskJob
+from axvlm_ros.dispatch.finding import FindQuery
 from axvlm_ros.dispatch.listener import Requester
+from axvlm_ros.dispatch.recall_job import RecallQuery
 from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.engine import Answer
 from axvlm_ros.ros.action_server import AskStreamServer
-from axvlm_ros.ros.messages import to_message, to_query
+from axvlm_ros.ros.messages import field_values, to_message, to_query
 from axvlm_ros.ros.qos import DEEP, events
 from axvlm_ros.ros.qos_overrides import overridden
+from axvlm_ros.ros.sightings import fill_response
 from axvlm_ros.ros.text import escape_ros_string
 
 
@@ -77,10 +80,13 @@ class Services:
         self._runtime = runtime
         self._jobs_by_goal: dict[bytes, AskJob] = {}
         group = ReentrantCallbackGroup()
-        node.create_service(Ask, '~/ask', self._on_ask, qos_profile=DEEP, callback_group=group)
-        node.create_service(
-            Trigger, '~/describe', self._on_describe, qos_profile=DEEP, callback_group=group
-        )
+        for kind, name, callback in (
+            (Ask, '~/ask', self._on_ask),
+            (Trigger, '~/describe', self._on_describe),
+            (Find, '~/find', self._on_find),
+            (Recall, '~/recall', self._on_recall),
+        ):
+            node.create_service(kind, name, callback, qos_profile=DEEP, callback_group=group)
         no_events = events.SubscriptionEventCallbacks(use_default_callbacks=False)
         topics = {'': '~/question', **{name: f'~/question/{name}' for name in runtime.cameras}}
         for camera, topic in topics.items():
@@ -114,6 +120,16 @@ class Services:
             escape_ros_string(answer.error or answer.text),
         )
         return response
+
+    async def _on_find(self, request: Any, response: Any) -> Any:
+        findings = Future()
+        self._runtime.find(FindQuery(**field_values(request, FindQuery)), findings.set_result)
+        return fill_response(response, await findings)
+
+    async def _on_recall(self, request: Any, response: Any) -> Any:
+        findings = Future()
+        self._runtime.recall(RecallQuery(**field_values(request, RecallQuery)), findings.set_result)
+        return fill_response(response, await findings)
 
     def _on_question(self, camera: str, question: Any) -> None:
         self._runtime.ask([Query(question.data, camera)], Requester('question'))

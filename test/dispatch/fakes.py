@@ -7,10 +7,12 @@ from copy import copy
 from axvlm_ros.dispatch import Query, Scene, Settings
 from axvlm_ros.dispatch.answering import as_vlm_error
 from axvlm_ros.dispatch.clock import Clock
+from axvlm_ros.dispatch.finding import FindQuery
 from axvlm_ros.dispatch.listener import Listener, Requester
 from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.dispatch.worker import InlineWorker
 from axvlm_ros.engine import Answer, Header, Stamp, Usage, Vlm
+from test.finder.fakes import ColourFinder
 from test.pictures import plain
 
 
@@ -41,6 +43,7 @@ class PixelVlm(Vlm):
         self.error = None
         self.gives_probabilities = True
         self.closed = False
+        self.finder = ColourFinder()
 
     def generate(self, request, cancel):
         self._begin([request], cancel)
@@ -131,6 +134,7 @@ class Rig(Listener):
     def __init__(self, parameters=(), *, start=True):
         self.answers, self.descriptions, self.sentences, self.ready = [], [], [], []
         self.readings, self.health, self.watches = {}, {}, None
+        self.findings = []
         self.now, self.steady = 100.0, 0.0
         self.vlm, self.worker = PixelVlm(), ManualWorker()
         self.showing = {}
@@ -182,6 +186,18 @@ class Rig(Listener):
         self.worker.finish_all()
         return reply.answer
 
+    def send_find(self, *things, **fields):
+        """Find, and leave the request waiting. The list gets the reply."""
+        replies = []
+        self.runtime.find(FindQuery(things, **fields), replies.append)
+        return replies
+
+    def find(self, *things, **fields):
+        replies = self.send_find(*things, **fields)
+        self.worker.finish_all()
+        [findings] = replies
+        return findings
+
     def reading(self, watch):
         """The state and probability that were last published; None stands for NaN."""
         reading = self.readings[watch][-1]
@@ -189,6 +205,9 @@ class Rig(Listener):
 
     def on_answer(self, answer, scene):
         self.answers.append(answer)
+
+    def on_findings(self, findings, things, scene):
+        self.findings.append(findings)
 
     def on_description(self, text):
         self.descriptions.append(text)

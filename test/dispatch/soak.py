@@ -17,11 +17,13 @@ from functools import partial
 from axvlm_ros import Status
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.dispatch.clock import Clock
+from axvlm_ros.dispatch.finding import FindQuery
 from axvlm_ros.dispatch.listener import Listener, Requester
 from axvlm_ros.dispatch.runtime import TICK, Runtime
 from axvlm_ros.dispatch.worker import InlineWorker
 from axvlm_ros.errors import BadRequestError, ModelError
 from test.dispatch.fakes import ManualWorker, PixelVlm
+from test.dispatch.rgbd import FakeFeeds
 from test.dispatch.world import CAMERAS, CONVERSATIONS, FaultyCamera, random_change, random_query
 
 _ROUNDING = 1e-6
@@ -86,6 +88,7 @@ class Soak(Listener, ManualWorker):
         self._turn = _Turn(0, self.now, 0, Settings(), 0.0)
         clock = Clock(lambda: self.now, lambda: self.steady)
         self.runtime = Runtime(Settings.read(_START), clock, self, InlineWorker(), self)
+        self.runtime.feeds = FakeFeeds()
         self.runtime.model.borrow(self._vlm)
         self.runtime.activate()
         self._follow_watches()
@@ -131,10 +134,22 @@ class Soak(Listener, ManualWorker):
 
     def _ask(self):
         self.counts['requests'] += 1
+        if self._happens('finds', 0.15):
+            self._find()
+            return
         client = _Client(self, Query(**random_query(self._rng)))
         client.may_follow_up = self._is_going_on(client.query.conversation)
         self._waiting.append(client)
         client.job = self.runtime.ask([client.query], client)
+
+    def _find(self):
+        fields = {'camera': self._rng.choice(CAMERAS), 'timeout': self._rng.choice((0.0, 0.3))}
+        client = _Client(self, Query(**fields))
+        self._waiting.append(client)
+        if self._happens('new subscriptions', 0.1):  # Their messages never come.
+            self.runtime.feeds.published = {'info': self.steady}
+        query = FindQuery(['red box'], **fields)
+        client.job = self.runtime.find(query, partial(self._judge_findings, client))
 
     def _is_going_on(self, conversation):
         idle = self.now - self._last_turns.get(conversation, -math.inf)
@@ -200,6 +215,17 @@ class Soak(Listener, ManualWorker):
             self._judge_frame(answer, is_newest=not (query.stamp or client.may_follow_up))
         if query.conversation in CONVERSATIONS:
             self._last_turns[query.conversation] = self.now
+
+    def _judge_findings(self, client, findings):
+        self._waiting.remove(client)
+        self.counts[findings.status.name] += 1
+        assert findings.ok != bool(findings.error)
+
+    def on_findings(self, findings, things, scene):
+        self.counts['findings'] += 1
+        truth, turn = scene.header.frame_id, self._turn
+        assert (truth.is_good, truth.camera, truth.epoch) == (True, scene.camera, turn.epoch)
+        assert self._is_fresh(truth, turn.now, turn.settings)
 
     def on_answer(self, answer, scene):
         if not (answer.ok and answer.camera):

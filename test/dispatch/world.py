@@ -30,6 +30,10 @@ class Truth:
     """How often time had jumped back."""
     is_good: bool
 
+    def lstrip(self, characters):
+        """Its name in TF."""
+        return self.camera
+
 
 class FaultyCamera:
     def __init__(self, name, rng):

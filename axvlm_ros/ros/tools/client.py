@@ -7,19 +7,21 @@ from time import monotonic
 from typing import Any
 
 import rclpy
-from axvlm_interfaces.srv import Ask
+from axvlm_interfaces.srv import Ask, Find, Recall
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Bool
 
+from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.model_slot import RETRYING, WILL_RETRY
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import DeadlineError, ModelError
 from axvlm_ros.ros.diagnostics import status_name
 from axvlm_ros.ros.messages import to_answer
 from axvlm_ros.ros.qos import DEEP, LATCHED
+from axvlm_ros.ros.sightings import to_findings
 
 
 class Client:
@@ -32,6 +34,8 @@ class Client:
         self._server = server
         self._check = check
         self._ask = node.create_client(Ask, f'{server}/ask', qos_profile=DEEP)
+        self._find = node.create_client(Find, f'{server}/find', qos_profile=DEEP)
+        self._recall = node.create_client(Recall, f'{server}/recall', qos_profile=DEEP)
 
     def wait_for(self, condition: Callable[[], object], what: str, timeout: float = 60.0) -> None:
         """Spin until `condition` holds."""
@@ -60,6 +64,14 @@ class Client:
     def ask(self, *, wait: float = 600.0, **fields: Any) -> Answer:
         """Call `~/ask` with the fields of its request."""
         return to_answer(self.call(self._ask, Ask.Request(**fields), wait).answer)
+
+    def find(self, *, wait: float = 600.0, **fields: Any) -> Findings:
+        """Call `~/find` with the fields of its request."""
+        return to_findings(self.call(self._find, Find.Request(**fields), wait))
+
+    def recall(self, *, wait: float = 600.0, **fields: Any) -> Findings:
+        """Call `~/recall` with the fields of its request."""
+        return to_findings(self.call(self._recall, Recall.Request(**fields), wait))
 
     def wait_until_ready(self, patience: float = 0.0) -> None:
         """Return when `~/ready` is true, however long a load takes; raise if the model fails.

@@ -7,7 +7,7 @@ from rclpy.exceptions import InvalidServiceNameException
 from rclpy.utilities import remove_ros_args
 
 from axvlm_ros.errors import VlmError
-from axvlm_ros.ros.tools.client import connect
+from axvlm_ros.ros import require_ros
 
 PATIENCE = 120.0
 
@@ -24,6 +24,9 @@ def main() -> None:
         options, names = parser.parse_known_args(remove_ros_args(sys.argv)[1:])
         if len(names) > 1:
             sys.exit(_USAGE)
+        require_ros()
+        from axvlm_ros.ros.tools.client import connect
+
         with connect(''.join(names) or '/vlm') as client:  # Launch files may pass ''.
             client.wait_until_ready(options.patience)
     except VlmError as error:

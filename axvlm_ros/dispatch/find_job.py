@@ -1,0 +1,90 @@
+"""A find on its way to its sightings. The methods are in the order in which they run."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.dispatch.finding import Findings, FindQuery, find_all
+from axvlm_ros.dispatch.frame_picker import FramePicker
+from axvlm_ros.dispatch.placement import Placement
+from axvlm_ros.dispatch.scene import Scene
+from axvlm_ros.dispatch.scheduler import Job
+from axvlm_ros.dispatch.sentences import SentenceSplitter
+from axvlm_ros.engine import Vlm
+from axvlm_ros.errors import VlmError
+
+if TYPE_CHECKING:
+    from axvlm_ros.dispatch.runtime import Runtime
+
+
+class FindJob(Job[Findings]):
+    """It shares the queue, and the worker, with the questions."""
+
+    # Set by `admit`.
+    _camera: Camera
+    _picker: FramePicker
+    # Set by `prepare`.
+    _scene: Scene
+    _placement: Placement
+
+    def __init__(
+        self, runtime: 'Runtime', query: FindQuery, on_done: Callable[[Findings], None]
+    ) -> None:
+        self._runtime = runtime
+        self._query = query
+        self._on_done = on_done
+        self._settings = runtime.settings
+        timeout = query.timeout or self._settings.timeout
+        super().__init__(runtime.clock.steady(), timeout, background=False)
+
+    def admit(self) -> None:
+        """Raise every error that can be known before the job's turn."""
+        runtime = self._runtime
+        self._query.check()
+        self._camera = runtime.camera(self._query.camera)
+        runtime.ready_model()
+        self._camera.fresh_frame()
+        runtime.scheduler.check_room(self._settings.queue_size)
+        self._picker = FramePicker(runtime, self._camera, self._query.target_frame)
+        runtime.feeds.request(self._camera.name)
+
+    def is_ready(self) -> bool:
+        """It waits briefly for depth and transforms, but leaves the model half of its timeout."""
+        runtime = self._runtime
+        runtime.feeds.request(self._camera.name)  # Again, as its turn may have been long in coming.
+        runtime.feeds.poll()
+        if runtime.clock.steady() - self.created >= self.timeout / 2:
+            return True
+        try:
+            return not self._picker.should_wait()
+        except Exception:  # `prepare` raises it again, and then it ends this job alone.
+            return True
+
+    def prepare(self) -> None:
+        """The placement is taken now: the robot moves on while the model runs."""
+        frame, self._placement = self._picker.pick()
+        self._scene = self._camera.scene([frame])
+
+    def run(self, vlm: Vlm) -> Findings:
+        things = self._query.things
+        return find_all(vlm, self._scene, self._placement, things, self._settings, self.cancel)
+
+    def publish(self, result: Findings | VlmError) -> None:
+        if isinstance(result, VlmError):
+            self._on_done(Findings.failed(result))
+            return
+        try:
+            self._announce(result)
+        finally:
+            self._on_done(result)
+
+    def _announce(self, findings: Findings) -> None:
+        runtime, listener = self._runtime, self._runtime.listener
+        runtime.finder_health.note(self._camera, self._query, self._placement, findings)
+        if not self._query.things:
+            if 'find' in self._settings.sentence_from:
+                splitter = SentenceSplitter()
+                for sentence in splitter.push(findings.summary) + splitter.flush():
+                    listener.on_sentence(sentence)
+            listener.on_description(findings.summary)
+        listener.on_findings(findings, self._query.things, self._scene)
