@@ -29,9 +29,12 @@ def start(context):
     overrides = {}
     if given['model']:
         overrides['model'] = ParameterValue(given['model'], value_type=str)
-    if given['topic']:
-        parameter = f'camera.{first_camera(sections)}.topic'
-        overrides[parameter] = ParameterValue(given['topic'], value_type=str)
+    for argument in ('topic', 'depth_topic'):
+        if given[argument]:
+            parameter = f'camera.{first_camera(sections, argument)}.{argument}'
+            overrides[parameter] = ParameterValue(given[argument], value_type=str)
+    if given['recall_path']:
+        overrides['recall.path'] = ParameterValue(given['recall_path'], value_type=str)
     if given['use_sim_time']:
         overrides['use_sim_time'] = truth('use_sim_time', given['use_sim_time'])
     check_overrides_win(overrides, sections, name)
@@ -53,11 +56,11 @@ def truth(argument, text):
     return TRUTH[text.lower()]
 
 
-def first_camera(sections):
+def first_camera(sections, argument):
     listed = [values['cameras'] for values in sections.values() if 'cameras' in values]
     names = re.findall(r'[^,\s]+', listed[-1]) if listed else ['front']
     if not names:
-        raise ValueError("topic:= needs a camera, but 'cameras' is empty in params_file.")
+        raise ValueError(f"{argument}:= needs a camera, but 'cameras' is empty in params_file.")
     return names[0]
 
 
@@ -105,6 +108,12 @@ def generate_launch_description():
         ('params_file', str(CONFIG / 'vlm.yaml'), "The node's parameters."),
         ('namespace', '', "The node's namespace."),
         ('use_sim_time', '', 'true follows /clock. Empty keeps that of params_file.'),
+        (
+            'depth_topic',
+            '',
+            "The first camera's registered depth. Empty keeps that of params_file.",
+        ),
+        ('recall_path', '', 'The file of what was seen. Empty keeps that of params_file.'),
     )
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)

@@ -108,6 +108,7 @@ class Robot:
     def __init__(self, client, child, log, node_name):
         self.node, self.process, self.node_name = client.node, child.process, node_name
         self.ask, self.call, self.pause = client.ask, client.call, client.pause
+        self.find, self.recall = client.find, client.recall
         self.wait_for, self.wait_until_ready = client.wait_for, client.wait_until_ready
         self.cleanup = ExitStack()
         self.expects_exit = False

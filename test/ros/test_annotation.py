@@ -1,14 +1,16 @@
+import math
 import shutil
 import subprocess
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from axvlm_ros.engine import Answer, Region, Roi
+from axvlm_ros.engine import Answer, Region, Roi, Sighting
 from axvlm_ros.ros import fonts
-from axvlm_ros.ros.annotation import annotate, wrap
+from axvlm_ros.ros.annotation import annotate, annotate_sightings, wrap
 
 FRAME = np.zeros((300, 800, 3), np.uint8)
 
@@ -43,6 +45,13 @@ def test_a_line_without_spaces_wraps_inside_the_picture():
     assert not ink[:, -5:].any()
     assert ink[:, -40:].any()
     assert wrap('门' * 100, size=20, width=780, max_lines=4) == ['门' * 39, '门' * 39, '门' * 22]
+
+
+def test_a_sighting_shows_its_label_score_and_distance_even_at_the_edge():
+    cup = Sighting('cup', 0.9, Roi(780, 20, 20, 20), distance=1.5)
+    variants = [{}, {'label': 'cap'}, {'score': 0.6}, {'distance': 2.5}, {'distance': math.nan}]
+    pictures = {annotate_sightings(FRAME, [replace(cup, **each)], '') for each in variants}
+    assert len(pictures) == len(variants)
 
 
 def test_words_stay_whole_and_a_long_text_ends_in_an_ellipsis():

@@ -79,6 +79,14 @@ def test_topic_goes_to_the_first_camera(given, file):
     assert (cameras['nose'].topic, cameras['front'].topic) == ('/eye', 'kept')
 
 
+@pytest.mark.parametrize('file', ['vlm', 'ax650', 'replay'])
+def test_depth_goes_to_the_first_camera_and_recall_to_its_file(given, file):
+    text = section('/**/vlm', 'cameras: [nose, front]')
+    settings = Settings.read(given(text, file, depth_topic='/depth', recall_path='seen.db'))
+    assert [camera.depth_topic for camera in settings.camera.values()] == ['/depth', '']
+    assert settings.recall_path == 'seen.db'
+
+
 @pytest.mark.parametrize(
     ('text', 'namespace', 'first'),
     [
