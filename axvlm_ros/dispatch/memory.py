@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _CHECK_PERIOD = 1.0  # Seconds between looks at the file, while there is nothing to save.
+_LATE_AFTER = 30.0  # Seconds. Recording waits for the search that is under way.
 
 
 class Memory:
@@ -36,7 +37,7 @@ class Memory:
         self._worker = worker
         self._scheduler: Scheduler[Any] = Scheduler(runtime.clock)
         self._recorder = Recorder()
-        self._is_recording = False
+        self._job: RecordJob | None = None
         self._state: Recorded | VlmError | None = None
         self._problems: dict[str, str] = {}
         self.reset()
@@ -61,10 +62,9 @@ class Memory:
             sampler.tick()
         has_samples = isinstance(self._state, Recorded) and any(s.sample for s in self._samplers)
         is_due = has_samples or self._runtime.clock.steady() >= self._next_check
-        if is_due and not self._is_recording:
-            self._is_recording = True
-            job = RecordJob(self._runtime, self._recorder, self._samplers, self._on_recorded)
-            self._scheduler.submit(job)
+        if is_due and not self._job:
+            self._job = RecordJob(self._runtime, self._recorder, self._samplers, self._on_recorded)
+            self._scheduler.submit(self._job)
             self._run_next_job()
 
     def stop(self) -> None:
@@ -96,6 +96,10 @@ class Memory:
             values |= {'frames': state.frames, 'waiting': self._scheduler.waiting}
         if problem := self._problem():
             return Health(Level.ERROR, f'Not recording. {problem}', values)
+        late = self._runtime.clock.steady() - self._job.created if self._job else 0.0
+        if late > _LATE_AFTER:
+            message = f'Recording is {late:.0f} s late. Check the load on the CPU and the disk.'
+            return Health(Level.WARN, message, values)
         if isinstance(state, Recorded) and not state.fits:
             return Health(Level.WARN, 'Erasing the oldest frames, to fit recall.max_mb.', values)
         if problem := next((sampler.problem for sampler in self._samplers if sampler.problem), ''):
@@ -120,7 +124,7 @@ class Memory:
             self._run_next_job()
 
     def _on_recorded(self, result: Recorded | VlmError) -> None:
-        self._is_recording = False
+        self._job = None
         if isinstance(result, CanceledError):
             return
         before, self._state = self._problem(), result

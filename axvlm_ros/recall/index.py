@@ -109,7 +109,7 @@ class Index:
         """Of those rows with a vector of unit length."""
         products = np.empty(len(rows), np.float32)
         for start in range(0, len(rows), _CHUNK):
-            chunk = self._vectors[rows[start : start + _CHUNK]].astype(np.float32)
+            chunk = self._vectors.take(rows[start : start + _CHUNK], 0).astype(np.float32)
             # Not `@`, whose BLAS threads would spin on the cores that the models need.
             products[start : start + _CHUNK] = np.einsum('ij,j->i', chunk, vector)
         cosines: Floats = products / self._entries['norm'][rows]
@@ -117,7 +117,7 @@ class Index:
 
     def are_alike(self, row: int, rows: Ints) -> Bools:
         """Which `rows` show what `row` shows, to the same camera, and from no other place."""
-        one, others = self._entries[row], self._entries[rows]
+        one, others = self._entries[row], self._entries.take(rows)
         offsets = others['position'] - one['position']
         frames = others['pose_frame']
         alike: Bools = (

@@ -111,21 +111,21 @@ class Shortlist:
             order = order[self._recency[order] > self._recency[self.hits[self._count - 1]]]
         for start in range(0, len(order), _BATCH):
             rows = order[start : start + _BATCH]
-            for checked in self._checked:
+            for checked in reversed(self._checked):  # The last settles the most.
                 is_settled = self._are_settled_by(checked, rows)
                 self._is_open[rows[is_settled]] = False
-                rows = rows[~is_settled]
-            if len(rows):
+                if not len(rows := rows[~is_settled]):
+                    break
+            else:
                 return int(rows[0])
         return None
 
     def _are_settled_by(self, checked: int, rows: Ints) -> Bools:
         """Not every alike row: a small thing may have come or gone between two of them."""
+        settled: Bools = np.ones(len(rows), bool)
         if not self._checked[checked]:
             settled = self._cosines[rows] <= self._cosines[checked]
         elif self._newest_first:
             settled = self._recency[rows] < self._recency[checked]
-        else:
-            settled = np.ones(len(rows), bool)
         settled[settled] = self._index.are_alike(checked, rows[settled])
         return settled

@@ -144,6 +144,15 @@ def test_questions_do_not_wait_for_recording_and_frames_do_not_queue_up(tmp_path
     assert robot.saved() == pytest.approx([100.2, 109.2])
 
 
+def test_health_tells_of_a_worker_that_is_still_loading_or_is_stuck(tmp_path):
+    robot = Robot(tmp_path / 'seen.db', manual=True)
+    robot.run_for(1)
+    assert robot.recall_health.startswith('WARN: Loading the finder')
+    robot.memory_worker.finish_all()
+    robot.run_for(41)
+    assert robot.recall_health.startswith('WARN: Recording is 40 s late.')
+
+
 def test_requests_and_recording_take_turns(tmp_path):
     robot = Robot(tmp_path / 'seen.db', {'recall.period': 0.1}, manual=True)
     replies = []
