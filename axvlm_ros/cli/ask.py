@@ -14,6 +14,7 @@ from axvlm_ros.errors import BadRequestError, VlmError
 from axvlm_ros.frames import as_rgb
 from axvlm_ros.loading import load
 from axvlm_ros.replay import is_bag, scene_at
+from axvlm_ros.replay.search.wording import box_words, not_found
 
 
 def ask(
@@ -53,7 +54,7 @@ def ask(
     if as_json:
         print(json.dumps(answer.to_json()))
     elif answer.ok:
-        out.print('' if streams else escape_terminal(summary(answer)))
+        out.print('' if streams else escape_terminal(_in_words(query, answer)))
     if not answer.ok:
         raise VlmError(answer.error)
 
@@ -61,14 +62,17 @@ def ask(
 def summary(answer: Answer) -> str:
     """The text; for a decision, with every probability; for `locate`, the boxes."""
     if answer.regions:
-        return '\n'.join(
-            f'{r.label}: {r.roi.width}x{r.roi.height} at ({r.roi.x_offset}, {r.roi.y_offset})'
-            for r in answer.regions
-        )
+        return '\n'.join(f'{region.label}: {box_words(region.roi)}' for region in answer.regions)
     if not answer.probabilities:
         return answer.text
     pairs = zip(answer.choices, answer.probabilities, strict=True)
     return f'{answer.choice or "unsure"} ({", ".join(f"{c} {p:.2f}" for c, p in pairs)})'
+
+
+def _in_words(query: Query, answer: Answer) -> str:
+    if query.locate and not answer.regions and not answer.text:
+        return f'{not_found([query.question])}.'
+    return summary(answer)
 
 
 def _write(piece: str) -> None:

@@ -12,6 +12,7 @@ from axvlm_ros import __version__
 from axvlm_ros.cli.ask import ask
 from axvlm_ros.cli.demo import demo
 from axvlm_ros.cli.doctor import doctor
+from axvlm_ros.cli.find import find
 from axvlm_ros.cli.play import play
 from axvlm_ros.cli.replay import replay
 from axvlm_ros.cli.terminal import err, escape_terminal, out, show_progress
@@ -29,7 +30,7 @@ class _Verb(TyperCommand):
 
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for verb in (demo, ask, replay, test, play, doctor):
+for verb in (demo, ask, find, replay, test, play, doctor):
     app.command(cls=_Verb)(verb)
 
 

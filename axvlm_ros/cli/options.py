@@ -25,6 +25,7 @@ ParamsFile = Annotated[
 Topic = Annotated[
     str | None, typer.Option('--topic', help="A bag's camera, where several could be meant.")
 ]
+Camera = Annotated[str | None, typer.Option('--camera', help='A camera of the --params-file.')]
 
 
 def read_settings(model: str | None, params_file: Path | None) -> Settings:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from axvlm_ros.cli.ask import summary
-from axvlm_ros.cli.options import Model, ParamsFile, Topic, read_settings
+from axvlm_ros.cli.options import Camera, Model, ParamsFile, Topic, read_settings
 from axvlm_ros.cli.runs import Html, Scheduler, cluster_executor, finite, progress_bar
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch import Query
@@ -27,7 +27,7 @@ def replay(
         float, typer.Option(min=0, callback=finite, help='Seconds between frames; 0 takes all.')
     ] = 1.0,
     topic: Topic = None,
-    camera: Annotated[str | None, typer.Option(help='A camera of the --params-file.')] = None,
+    camera: Camera = None,
     jsonl: Annotated[
         Path | None, typer.Option(help='Add each answer to this file; a second run resumes.')
     ] = None,

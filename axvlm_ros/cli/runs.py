@@ -22,8 +22,8 @@ Scheduler = Annotated[
 ]
 
 
-def finite(value: float) -> float:
-    if not math.isfinite(value):
+def finite(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
         raise typer.BadParameter(f'{value} is not a number that can be used.')
     return value
 

@@ -37,6 +37,7 @@ def test(
         from axvlm_ros.replay.checking import CheckRun
         from axvlm_ros.replay.reports.junit import write_junit
         from axvlm_ros.replay.reports.page import write_test_page
+        from axvlm_ros.replay.search.checks import FindExecutor, find_offline
 
     if live and scheduler:
         raise BadRequestError('--live runs one node on this host; leave out --scheduler.')
@@ -44,17 +45,20 @@ def test(
     specs = [read_spec(path, settings) for path in paths]
     check_outputs([junit, html], [*paths, params_file, *(spec.bag for spec in specs)])
     executor = cluster_executor(scheduler) if scheduler else None
+    find_executor: FindExecutor = partial(find_offline, scheduler=scheduler)
     with ExitStack() as cleanup:
         run = CheckRun(specs, settings, cleanup)
         if live:
             require_ros()
-            from axvlm_ros.ros.tools.live import answer_live
+            from axvlm_ros.ros.tools.live import answer_live, find_live
 
-            executor = partial(answer_live, run.bindings)
+            executor, find_executor = partial(answer_live, run.bindings), find_live
         if executor and run.watch_runs:
             logger.warning('Checks of watches run in this process, with a model of its own.')
         with progress_bar(len(run)) as advance:
-            suites = run.run(executor, thumbnails=bool(html), on_frame=advance)
+            suites = run.run(
+                executor, find_executor=find_executor, thumbnails=bool(html), on_frame=advance
+            )
 
     outcomes = [outcome for suite in suites for outcome in suite.outcomes]
     _show(outcomes)

@@ -9,12 +9,14 @@ from pathlib import Path
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError, VlmError
+from axvlm_ros.replay.bag_sensors import BagSensors
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bindings import CameraBinding, bind_camera
 from axvlm_ros.replay.executors import Executor, FrameTask, LocalExecutor, run_tasks
-from axvlm_ros.replay.expectations import ExpectedState
+from axvlm_ros.replay.expectations import ExpectedState, ExpectedThings
 from axvlm_ros.replay.outcomes import Outcome, Suite
 from axvlm_ros.replay.reports.thumbnails import thumbnail
+from axvlm_ros.replay.search.checks import FindExecutor, FindTask, find_offline, run_finds
 from axvlm_ros.replay.spec import Check, Spec
 from axvlm_ros.replay.watching import WatchRun
 
@@ -38,33 +40,52 @@ class _Plan:
 
     def __init__(self, spec: Spec, bag: Bag, settings: Settings) -> None:
         self.frames: dict[tuple[CameraBinding, int], _PlannedFrame] = {}
+        self.finds: dict[tuple[CameraBinding, int, BagSensors | None], FindTask] = {}
         self.watch_runs: dict[tuple[frozenset[CameraBinding], float], WatchRun] = {}
         self.suite = Suite(spec, [], bag.warnings)
         self._bag = bag
         self._settings = settings
         self._bind = cache(partial(bind_camera, bag, settings))
+        self._sensors = cache(partial(BagSensors, bag, settings=settings))
         for check in spec.checks:
             with _errors_at(check.location):
                 # A span to the end of a cut bag goes one step into what is lost, and so fails.
                 end = bag.duration + check.span.every * bag.is_truncated
                 if isinstance(check.expectation, ExpectedState):
                     self._add_watch(check, check.expectation, check.span.times(end))
+                elif isinstance(check.expectation, ExpectedThings):
+                    self._add_find(check, check.expectation, check.span.times(end))
                 else:
                     self._add_question(check, check.span.times(end))
 
     def _add_question(self, check: Check, times: list[float]) -> None:
-        bag, binding = self._bag, self._bind(check.topic, check.camera)
+        binding = self._bind(check.topic, check.camera)
+        for outcome, seconds, number in self._locate(check, binding, times):
+            planned = _PlannedFrame(self._bag, binding, number)
+            planned = self.frames.setdefault((binding, number), planned)
+            planned.waiting.setdefault(check.query, []).append((outcome, seconds))
+
+    def _add_find(self, check: Check, expected: ExpectedThings, times: list[float]) -> None:
+        binding = self._bind(check.topic, check.camera)
+        sensors = self._sensors(binding, depth_topic=check.depth_topic) if expected.near else None
+        for outcome, seconds, number in self._locate(check, binding, times):
+            task = FindTask(self._bag, binding, number, sensors)
+            task = self.finds.setdefault((binding, number, sensors), task)
+            task.waiting.setdefault(expected, []).append((outcome, seconds))
+
+    def _locate(
+        self, check: Check, binding: CameraBinding, times: list[float]
+    ) -> Iterator[tuple[Outcome, float, int]]:
+        """The check's outcome, with each time and its frame's number. A time with none fails."""
         self.suite.outcomes.append(outcome := Outcome(check, binding.topic))
         for seconds in times:
             try:
-                number = bag.locate(binding.topic, seconds, self._settings.max_frame_age)
+                number = self._bag.locate(binding.topic, seconds, self._settings.max_frame_age)
             except (NoFrameError, StaleFrameError) as error:
-                cause = NoFrameError(str(error)) if seconds > bag.duration else error
+                cause = NoFrameError(str(error)) if seconds > self._bag.duration else error
                 outcome.add(seconds, Answer.failed(cause, check.query.question))
             else:
-                planned = _PlannedFrame(bag, binding, number)
-                planned = self.frames.setdefault((binding, number), planned)
-                planned.waiting.setdefault(check.query, []).append((outcome, seconds))
+                yield outcome, seconds, number
 
     def _add_watch(self, check: Check, expected: ExpectedState, times: list[float]) -> None:
         own = self._bind_named(check, self._settings.camera_name(expected.settings.camera))
@@ -96,19 +117,20 @@ class CheckRun:
         self._settings = settings
         self._local = LocalExecutor(cleanup)
         bags: dict[Path, Bag] = {}
-        plans = []
+        plans, sensors = [], any(spec.has_positions for spec in specs)
         for spec in specs:
             if (path := spec.bag.resolve()) not in bags:
                 with _errors_at(spec.bag_location):
-                    bags[path] = cleanup.enter_context(Bag(spec.bag))
+                    bags[path] = cleanup.enter_context(Bag(spec.bag, sensors=sensors))
             plans.append(_Plan(spec, bags[path], settings))
         self._frames = [frame for plan in plans for frame in plan.frames.values()]
+        self._finds = [task for plan in plans for task in plan.finds.values()]
         self._suites = [plan.suite for plan in plans]
         self.watch_runs = [run for plan in plans for run in plan.watch_runs.values()]
 
     def __len__(self) -> int:
-        """How many frames it asks about, or plays to watches."""
-        return len(self._frames) + sum(map(len, self.watch_runs))
+        """How many frames it asks about, searches, or plays to watches."""
+        return len(self._frames) + len(self._finds) + sum(map(len, self.watch_runs))
 
     @property
     def bindings(self) -> set[CameraBinding]:
@@ -119,10 +141,13 @@ class CheckRun:
         self,
         executor: Executor | None = None,
         *,
+        find_executor: FindExecutor = find_offline,
         thumbnails: bool = False,
         on_frame: Callable[[], object] = lambda: None,
     ) -> list[Suite]:
         """Questions go to `executor`, if there is one. Watches always run in this process."""
+        if self._finds:
+            run_finds(self._finds, self._settings, find_executor, thumbnails, on_frame)
         tasks = (planned.task() for planned in self._frames)
         with closing(run_tasks(tasks, self._settings, executor or self._local)) as answered:
             for planned, answers in zip(self._frames, answered, strict=True):

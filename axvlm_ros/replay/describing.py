@@ -51,9 +51,8 @@ def sample_bags(
     for path in {path.resolve(): path for path in paths}.values():
         bag = cleanup.enter_context(Bag(path))
         binding = bind_camera(bag, settings, topic, camera)
-        sampled_bags.append(
-            SampledBag(bag, binding, _sample(bag, binding.topic, every, settings.max_frame_age))
-        )
+        numbers = sample_frames(bag, binding.topic, every, settings.max_frame_age)
+        sampled_bags.append(SampledBag(bag, binding, numbers))
     return sampled_bags
 
 
@@ -114,7 +113,7 @@ def describe(
             yield Description(sampled, task, answer)
 
 
-def _sample(bag: Bag, topic: str, every: float, max_frame_age: float) -> NDArray[np.intp]:
+def sample_frames(bag: Bag, topic: str, every: float, max_frame_age: float) -> NDArray[np.intp]:
     """The first frame, and each that is the fresh, newest one at some multiple of `every`."""
     times = bag.times(topic) - bag.start_ns
     step = max(1, round(min(every, 1e9) * 1e9))

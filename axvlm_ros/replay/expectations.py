@@ -1,10 +1,16 @@
 """What a check wants of an answer."""
 
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.settings import WatchSettings
-from axvlm_ros.engine import Answer
+from axvlm_ros.engine import Answer, Sighting
+from axvlm_ros.engine.things import bare_name
+from axvlm_ros.geometry.poses import Point
+from axvlm_ros.replay.search.wording import point_words, sighting_words
 
 STATES = ('yes', 'no', 'unknown')
 
@@ -81,7 +87,56 @@ class ExpectedState:
         return '' if answer.choice == self.state else f'got {answer.text}'
 
 
-Expectation = ExpectedChoice | ExpectedText | ExpectedState
+@dataclass(frozen=True)
+class ExpectedThings:
+    """Each of `things` is found, or none is. With `near`, only a sighting at that place counts."""
+
+    things: tuple[str, ...]
+    is_there: bool
+    min_score: float
+    near: Point | None = None
+    tolerance: float = 0.5
+    """Metres."""
+
+    def __str__(self) -> str:
+        subject = _quoted(self.things) if self.is_there else f'no {_quoted(self.things)}'
+        place = f' within {self.tolerance:g} m of {point_words(self.near)}' if self.near else ''
+        return f'{subject}{place} (score {self.min_score:g} or more)'
+
+    def mismatch(self, findings: Findings) -> str:
+        """What is wrong with the findings; '' if nothing is."""
+        problems = (
+            self._mismatch(thing, [s for s in findings.sightings if s.label == thing], findings)
+            for thing in self.things
+        )
+        return '; '.join(filter(None, problems))
+
+    def _mismatch(self, thing: str, sightings: Sequence[Sighting], findings: Findings) -> str:
+        offsets = [self._offset(sighting) for sighting in sightings]
+        pairs = list(zip(offsets, sightings, strict=True))
+        if there := [sighting for offset, sighting in pairs if offset <= self.tolerance]:
+            return '' if self.is_there else f'found {sighting_words(there[0])}'
+        if unplaced := [sighting for offset, sighting in pairs if math.isnan(offset)]:
+            why = ' '.join(findings.problems)
+            return f'found {sighting_words(unplaced[0])}, but cannot tell how near it is. {why}'
+        if not self.is_there:
+            return ''
+        if not sightings:
+            return f'found no {bare_name(thing)}'
+        offset, nearest = min(pairs, key=lambda pair: pair[0])
+        return f'found {sighting_words(nearest)}, which is {offset:.2f} m from there'
+
+    def _offset(self, sighting: Sighting) -> float:
+        """Metres from `near`; NaN where its position in that frame is unknown."""
+        near, at = self.near, sighting.position
+        if not near:
+            return 0.0
+        if not at or at.frame_id != near.frame_id:
+            return math.nan
+        return math.dist((at.x, at.y, at.z), (near.x, near.y, near.z))
+
+
+Expectation = ExpectedChoice | ExpectedText | ExpectedState | ExpectedThings
 
 
 def _folded(text: str) -> str:

@@ -2,11 +2,14 @@
 
 import itertools
 from dataclasses import dataclass, field
+from typing import Any
 
+from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.watch import Reading
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import Status
 from axvlm_ros.replay.expectations import ExpectedState
+from axvlm_ros.replay.search.wording import sighting_words
 from axvlm_ros.replay.spec import Check, Spec
 
 
@@ -19,6 +22,8 @@ class Sample:
     mismatch: str = ''
     thumbnail: bytes = field(default=b'', repr=False)
     """A JPEG, made only for a report that shows it."""
+    title: str = ''
+    """What a report calls it, if not by its time."""
 
 
 @dataclass
@@ -29,9 +34,14 @@ class Outcome:
     readings: list[tuple[float, Reading]] = field(default_factory=list)
     """For a check of a watch: all that the watch published, and when."""
 
-    def add(self, seconds: float, answer: Answer, thumbnail: bytes = b'') -> None:
-        mismatch = self.check.expectation.mismatch(answer) if answer.ok else answer.error
-        self.samples.append(Sample(seconds, answer, mismatch, thumbnail))
+    def add(self, seconds: float, reply: Answer | Findings, thumbnail: bytes = b'') -> None:
+        """Findings are kept as an answer that has a line for each sighting."""
+        expected: Any = self.check.expectation
+        mismatch = expected.mismatch(reply) if reply.ok else reply.error
+        if isinstance(reply, Findings):
+            text = '\n'.join(map(sighting_words, reply.sightings)) or 'none found' * reply.ok
+            reply = Answer(status=reply.status, error=reply.error, text=text)
+        self.samples.append(Sample(seconds, reply, mismatch, thumbnail))
 
     @property
     def failures(self) -> list[Sample]:

@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.dispatch.clock import Clock
+from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.listener import Listener
 from axvlm_ros.dispatch.runtime import TICK, Runtime
 from axvlm_ros.dispatch.worker import InlineWorker, Worker
@@ -16,7 +18,7 @@ from axvlm_ros.errors import BadFrameError, ModelError, Status
 _FRAME_STATUSES = (Status.OK, Status.BAD_FRAME, Status.BAD_REQUEST)
 
 
-def raise_model_failure(answers: Iterable[Answer]) -> None:
+def raise_model_failure(answers: Iterable[Answer | Findings]) -> None:
     """A model that fails says nothing about the recording, so it must not decide a check."""
     for answer in answers:
         if answer.status not in _FRAME_STATUSES:
@@ -39,6 +41,7 @@ class Simulation(Worker):
         self._pending: deque[tuple[float, Callable[[], object]]] = deque()
         vlm.forget()
         clock = Clock(self._now, self._now)
+        settings = replace(settings, recall_path='')  # A test must not touch the robot's memory.
         self.runtime = Runtime(settings, clock, self, InlineWorker(), listener)
         self.runtime.model.borrow(vlm)
         self.runtime.activate()

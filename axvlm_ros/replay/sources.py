@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from axvlm_ros.errors import BadFrameError, BadRequestError
+from axvlm_ros.errors import BadRequestError
 from axvlm_ros.extras import needs
 from axvlm_ros.frames import Rgb, as_rgb
 from axvlm_ros.replay.bags.files import is_bag
 from axvlm_ros.replay.bags.storage import IMAGE
+from axvlm_ros.replay.video import Video
 
 if TYPE_CHECKING:
     from axvlm_ros.replay.bags.bag import Bag
@@ -60,12 +61,12 @@ def open_source(sources: Sequence[Path], topic: str | None, hold: float) -> Iter
             yield _recording(bag, topic)
         return
     name = topic or DEFAULT_TOPIC
-    files = [file for source in sources for file in _files(source)]
+    files = [file for source in sources for file in picture_files(source)]
 
     def frames() -> Iterator[TimedFrame]:
         seconds = 0.0
         for file in files:
-            for rgb, length in _video(file) if _is_video(file) else _still(file, hold):
+            for rgb, length in _video(file) if is_video(file) else _still(file, hold):
                 yield TimedFrame(seconds, name, rgb)
                 seconds += length
 
@@ -89,7 +90,8 @@ def _recording(bag: 'Bag', wanted: str | None) -> FrameSource:
     return FrameSource({topic: bag.message_type(topic) for topic in topics}, frames, bag.start_ns)
 
 
-def _files(source: Path) -> list[Path]:
+def picture_files(source: Path) -> list[Path]:
+    """A folder's pictures in the order of their names; a file stands for itself."""
     if not source.is_dir():
         if not os.access(source, os.R_OK):
             raise BadRequestError(f"No such file can be read: '{source}'. Check the path.")
@@ -107,7 +109,7 @@ def _natural_key(name: str) -> str:
     return ''.join(run.zfill(24) if run.isdigit() else run for run in runs)
 
 
-def _is_video(file: Path) -> bool:
+def is_video(file: Path) -> bool:
     """MP4 and MOV, Matroska and WebM, or AVI. FFmpeg would also follow a playlist's URLs."""
     if not file.is_file():
         return False
@@ -122,19 +124,9 @@ def _still(file: Path, hold: float) -> Iterator[tuple[Rgb, float]]:
 
 
 def _video(file: Path) -> Iterator[tuple[Rgb, float]]:
-    import cv2
-
-    video = cv2.VideoCapture(str(file.resolve()))
-    try:
-        rate = video.get(cv2.CAP_PROP_FPS)
-        found, bgr = video.read()
-        if not found:
-            raise BadFrameError(f"The video '{file}' cannot be decoded. Convert it to H.264 MP4.")
-        while found:
-            yield _limit_size(as_rgb(bgr[..., ::-1])), 1 / (rate if rate > 0 else 30)
-            found, bgr = video.read()
-    finally:
-        video.release()
+    with Video(file) as video:
+        for _, rgb in video.sample():
+            yield _limit_size(rgb), video.period
 
 
 def _limit_size(rgb: Rgb) -> Rgb:

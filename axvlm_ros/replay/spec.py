@@ -18,11 +18,12 @@ from axvlm_ros.replay.expectations import (
     ExpectedState,
     ExpectedText,
 )
+from axvlm_ros.replay.find_spec import FIND_KEYS, expected_things
 from axvlm_ros.replay.yaml_fields import Field, read_yaml
 
 VERSION = 1
 MAX_SAMPLES = 100_000
-SPEC_KEYS = ('version', 'bag', 'topic', 'camera', 'latency', 'checks')
+SPEC_KEYS = ('version', 'bag', 'topic', 'camera', 'latency', 'checks', 'depth_topic')
 _SPAN_KEYS = ('from', 'to', 'every', 'min_share')
 _DECISION_KEYS = ('expect', 'choices', 'min_confidence')
 _TEXT_KEYS = ('contains', 'not_contains', 'matches', 'max_tokens')
@@ -37,8 +38,10 @@ CHECK_KEYS = (
     *_SPAN_KEYS,
     *_DECISION_KEYS,
     *_TEXT_KEYS,
+    *FIND_KEYS,
 )
 _NOT_WITH_WATCH = ('question', 'camera', 'choices', 'min_confidence', *_TEXT_KEYS)
+_NOT_WITH_FIND = ('question', 'watch', 'latency', 'choices', 'min_confidence', *_TEXT_KEYS)
 _TRUTH = {'true': 'yes', 'false': 'no'}
 
 Fields = dict[str, Field]
@@ -75,6 +78,7 @@ class Check:
     expectation: Expectation
     latency: float = 0.0
     """For a check of a watch: the seconds that each use of the model takes."""
+    depth_topic: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,10 @@ class Spec:
     bag: Path
     bag_location: str
     checks: tuple[Check, ...]
+
+    @property
+    def has_positions(self) -> bool:
+        return any(getattr(check.expectation, 'near', None) for check in self.checks)
 
 
 def read_spec(path: Path, settings: Settings) -> Spec:
@@ -96,7 +104,7 @@ def read_spec(path: Path, settings: Settings) -> Spec:
             raise root.error(f"the spec has no '{key}', so it would test nothing.")
     if fields['checks'].node.tag.endswith(':null'):
         raise fields['checks'].error("'checks' is empty, so the spec would test nothing.")
-    shared: Fields = {key: fields[key] for key in ('topic', 'camera') if key in fields}
+    shared = {key: fields[key] for key in ('topic', 'camera', 'depth_topic') if key in fields}
     latency = fields['latency'].number() if 'latency' in fields else 0.0
     checks = (
         _check(Field(path, 'a check', item.node), shared, latency, settings)
@@ -111,6 +119,10 @@ def read_spec(path: Path, settings: Settings) -> Spec:
 def _check(check: Field, shared: Fields, latency: float, settings: Settings) -> Check:
     own = check.mapping(CHECK_KEYS)
     fields = own if own.keys() & {'topic', 'camera'} else shared | own
+    if 'find' in own:
+        return _find_check(check, fields, settings)
+    if key := next((key for key in FIND_KEYS if key in own), None):
+        raise own[key].error(f"'{key}' goes only with 'find'; give that, or remove it.")
     if 'watch' in own:
         return _watch_check(check, own, fields, latency, settings)
     if 'latency' in own:
@@ -129,6 +141,16 @@ def _check(check: Field, shared: Fields, latency: float, settings: Settings) -> 
     name = _name(fields, question, span)
     topic, camera = _text(fields, 'topic'), _text(fields, 'camera')
     return Check(name, check.location, topic, camera, span, query, expectation)
+
+
+def _find_check(check: Field, fields: Fields, settings: Settings) -> Check:
+    _refuse_both(fields, ('find',), _NOT_WITH_FIND)
+    expected, span = expected_things(fields, settings), _span(check, fields, 1.0)
+    things = ', '.join(expected.things)
+    name = _name(fields, f'find {things}' if expected.is_there else f'find no {things}', span)
+    topic, camera, depth = (_text(fields, key) for key in ('topic', 'camera', 'depth_topic'))
+    query = Query(f'Find: {things}')
+    return Check(name, check.location, topic, camera, span, query, expected, depth_topic=depth)
 
 
 def _watch_check(

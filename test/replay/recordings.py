@@ -3,12 +3,15 @@
 import numpy as np
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from axvlm_ros.frames import decode
 
 START = 1_700_000_000 * 10**9
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
+ROS1.register(
+    get_types_from_msg('geometry_msgs/TransformStamped[] transforms', 'tf2_msgs/msg/TFMessage')
+)
 IMAGE = 'sensor_msgs/msg/Image'
 
 

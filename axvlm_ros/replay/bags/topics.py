@@ -38,7 +38,7 @@ def _named(bag: Bag, wanted: str) -> str:
 
 
 def _only_camera(bag: Bag) -> str:
-    kinds = _kinds(bag)
+    kinds = topic_kinds(bag)
     for kind in (Kind.COLOUR, Kind.MONO, Kind.UNKNOWN):
         topics = [topic for topic in kinds if kinds[topic] is kind]
         cameras = [t for t in topics if not (t.endswith('/compressed') and t[:-11] in topics)]
@@ -54,7 +54,7 @@ def _only_camera(bag: Bag) -> str:
     )
 
 
-def _kinds(bag: Bag) -> dict[str, Kind]:
+def topic_kinds(bag: Bag) -> dict[str, Kind]:
     kinds = {topic: _inspect_first_frame(bag, topic)[0] for topic in bag.topics}
     for topic, kind in kinds.items():
         # RealSense's recorder labels depth as mono16, so only the name tells.
@@ -76,6 +76,6 @@ def _inspect_first_frame(bag: Bag, topic: str) -> tuple[Kind, str]:
 
 
 def _listing(bag: Bag) -> str:
-    kinds = _kinds(bag)
+    kinds = topic_kinds(bag)
     topics = sorted(kinds, key=lambda topic: list(Kind).index(kinds[topic]))
     return 'Its image topics:' + ''.join(f'\n  {t} ({kinds[t].value})' for t in topics)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from axvlm_ros.replay.expectations import ExpectedThings
 from axvlm_ros.replay.outcomes import Outcome, Suite
 from axvlm_ros.replay.reports.files import atomic_write
 
+_MAX_TIMES = 50
 _NOT_XML = re.compile('[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]')
 
 
@@ -35,7 +37,15 @@ def _case(outcome: Outcome, spec: Path) -> Element:
     )
     if not outcome.passed:
         message = '; '.join(outcome.explanation(1)[1:])
-        SubElement(case, 'failure', message=message).text = '\n'.join(outcome.explanation(50))
+        SubElement(case, 'failure', message=message).text = '\n'.join(
+            outcome.explanation(_MAX_TIMES)
+        )
+    if isinstance(outcome.check.expectation, ExpectedThings):
+        SubElement(case, 'system-out').text = '\n'.join(
+            f'at {sample.seconds:.3f} s: {line}'
+            for sample in outcome.samples[:_MAX_TIMES]
+            for line in sample.answer.text.splitlines()
+        )
     return case
 
 

@@ -16,6 +16,7 @@ from axvlm_ros.replay.outcomes import Outcome, Sample, Suite
 from axvlm_ros.replay.reports.files import atomic_write
 from axvlm_ros.replay.reports.plots import Plot, choice_plot, watch_plot
 from axvlm_ros.replay.reports.thumbnails import thumbnail
+from axvlm_ros.replay.search.wording import counted
 
 CARDS_PER_CHECK = 12
 
@@ -34,11 +35,11 @@ class Section:
 def write_test_page(path: Path, model: str, suites: Sequence[Suite]) -> None:
     sections = [_section(suite, outcome) for suite in suites for outcome in suite.outcomes]
     failed = sum(section.verdict == 'failed' for section in sections)
-    total = _counted(len(sections), 'check')
+    total = counted(len(sections), 'check')
     headline = f'{failed} of {total} failed' if failed else f'{total} passed'
     sections.sort(key=lambda section: section.verdict != 'failed')
     warnings = [warning for suite in suites for warning in suite.warnings]
-    _write(path, headline, model, sections, warnings)
+    write_page(path, headline, model, sections, warnings)
 
 
 class ReplayPage:
@@ -57,9 +58,9 @@ class ReplayPage:
         sections = [self._section(sampled, samples) for sampled, samples in self._samples.items()]
         sections.sort(key=lambda section: not section.samples[0].mismatch)
         count = sum(len(section.samples) for section in sections)
-        headline = f'{_counted(count, "frame")} from {_counted(len(sections), "bag")}'
+        headline = f'{counted(count, "frame")} from {counted(len(sections), "bag")}'
         warnings = [warning for sampled in self._samples for warning in sampled.bag.warnings]
-        _write(path, headline, self._settings.model, sections, warnings)
+        write_page(path, headline, self._settings.model, sections, warnings)
 
     def _section(self, sampled: SampledBag, samples: list[Sample]) -> Section:
         facts = {'Question': samples[0].answer.question, 'Topic': sampled.binding.topic}
@@ -68,11 +69,7 @@ class ReplayPage:
         return Section(str(sampled.bag.path), '', facts, failures_first, plot)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f'{count:,} {noun}{"s" * (count != 1)}'
-
-
-def _write(
+def write_page(
     path: Path, headline: str, model: str, sections: Sequence[Section], warnings: Sequence[str]
 ) -> None:
     templates = jinja2.Environment(

@@ -1,0 +1,1 @@
+"""Finding things in recordings. Start reading at `searching.search`."""
