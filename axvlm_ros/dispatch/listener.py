@@ -23,8 +23,8 @@ class Listener:
     def on_answer(self, answer: Answer, scene: Scene | None) -> None:
         """Every answer, with the frames that it is about; `scene` is None for a failure."""
 
-    def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene | None) -> None:
-        """Every successful find of `things`, with its frame; `scene` is None for a recall."""
+    def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene) -> None:
+        """Every successful find of `things`, with its frame."""
 
     def on_description(self, text: str) -> None:
         """The whole text of a free-text answer or caption, or the summary of a find of anything."""

@@ -93,16 +93,8 @@ class Runtime:
 
     def recall(self, query: RecallQuery, on_done: Callable[[Findings], None]) -> None:
         """Likewise for a recall, which has a queue and a worker of its own."""
-
-        def publish(findings: Findings) -> None:
-            try:
-                if findings.ok:
-                    self.listener.on_findings(findings, [query.thing], None)
-            finally:
-                on_done(findings)
-
         self._update_clock()
-        self.memory.recall(query, publish)
+        self.memory.recall(query, on_done)
 
     def _submit(self, job: AskJob | FindJob) -> None:
         try:

@@ -54,7 +54,7 @@ class Publishers(Listener):
         self._answer.publish(to_message(answer))
         self._annotate(scene, lambda frame: annotate(frame, answer))
 
-    def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene | None) -> None:
+    def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene) -> None:
         sightings, summary = findings.sightings, findings.summary
         self._markers.publish(to_markers(sightings))
         self._annotate(scene, lambda frame: annotate_sightings(frame, sightings, summary, things))
