@@ -24,6 +24,7 @@ from axvlm_ros.replay.yaml_fields import Field, read_yaml
 VERSION = 1
 MAX_SAMPLES = 100_000
 SPEC_KEYS = ('version', 'bag', 'topic', 'camera', 'latency', 'checks', 'depth_topic')
+_SHARED_KEYS = ('topic', 'camera', 'depth_topic')
 _SPAN_KEYS = ('from', 'to', 'every', 'min_share')
 _DECISION_KEYS = ('expect', 'choices', 'min_confidence')
 _TEXT_KEYS = ('contains', 'not_contains', 'matches', 'max_tokens')
@@ -104,7 +105,7 @@ def read_spec(path: Path, settings: Settings) -> Spec:
             raise root.error(f"the spec has no '{key}', so it would test nothing.")
     if fields['checks'].node.tag.endswith(':null'):
         raise fields['checks'].error("'checks' is empty, so the spec would test nothing.")
-    shared = {key: fields[key] for key in ('topic', 'camera', 'depth_topic') if key in fields}
+    shared: Fields = {key: fields[key] for key in _SHARED_KEYS if key in fields}
     latency = fields['latency'].number() if 'latency' in fields else 0.0
     checks = (
         _check(Field(path, 'a check', item.node), shared, latency, settings)

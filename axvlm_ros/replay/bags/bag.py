@@ -123,13 +123,13 @@ class Bag:
 
     def frames(self, topic: str, numbers: Iterable[int]) -> Iterator[BagFrame]:
         """Neighbours in one chunk are unpacked once."""
-        reader = lru_cache(maxsize=1)(lambda storage: storage.reader())
+        reader = lru_cache(maxsize=1)(lambda source: self._sources[source][0].reader())
         for number in numbers:
             time_ns, block, offset, source = map(int, self._frames[topic][:, number])
-            storage, stream = self._sources[source]
+            _, stream = self._sources[source]
             frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
             try:
-                yield frame(_as_cdr(reader(storage)(block, offset), stream))
+                yield frame(_as_cdr(reader(source)(block, offset), stream))
             except (*PARSE_ERRORS, *_READ_ERRORS) as error:
                 yield frame(b'', damage=str(error) or type(error).__name__)
 

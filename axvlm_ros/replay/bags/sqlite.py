@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import weakref
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -26,24 +27,26 @@ class SqliteStorage:
             if has_log:
                 shutil.copyfile(log, f'{copy}-wal')
             self._uri = copy.as_uri()
-        with self._connect() as database:
+        with closing(self._connect()) as database:
             self._scan(database, wanted)
 
     def reader(self) -> Reader:
-        return self._read
+        database = self._connect()
 
-    def _read(self, block: int, offset: int) -> bytes:
-        with self._connect() as database:
-            query = 'SELECT data FROM messages WHERE id = ?'
-            row = database.execute(query, (offset,)).fetchone()
-        if not (row and isinstance(row[0], bytes)):
-            raise sqlite3.DatabaseError('its row holds no data')
-        return row[0]
+        def read(block: int, offset: int) -> bytes:
+            row = database.execute('SELECT data FROM messages WHERE id = ?', (offset,)).fetchone()
+            if not (row and isinstance(row[0], bytes)):
+                raise sqlite3.DatabaseError('its row holds no data')
+            return row[0]
 
-    def _connect(self) -> 'closing[sqlite3.Connection]':
-        database = sqlite3.connect(self._uri, uri=True)
+        weakref.finalize(read, database.close)
+        return read
+
+    def _connect(self) -> sqlite3.Connection:
+        # The garbage collector may close it, from any thread.
+        database = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
         database.execute('PRAGMA writable_schema = ON')  # Or a cut file is refused outright.
-        return closing(database)
+        return database
 
     def _scan(self, database: sqlite3.Connection, wanted: Collection[str]) -> None:
         topics = database.execute('SELECT id, name, type, serialization_format FROM topics')
