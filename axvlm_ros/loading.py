@@ -2,31 +2,26 @@
 
 import logging
 import os
-import re
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from axvlm_ros.backends import hub
-from axvlm_ros.backends.model_files import listed_shards, read_json
+from axvlm_ros.backends.model_files import read_json
+from axvlm_ros.backends.model_folder import has_file, model_folder
 from axvlm_ros.engine import Cancel, LoadJob, Options, Vlm
 from axvlm_ros.errors import BadRequestError, MissingFileError, ModelError, did_you_mean, spelled
 from axvlm_ros.extras import needs
 from axvlm_ros.families import CPU_FAMILIES, NPU_FAMILIES
+from axvlm_ros.finder.siglip_finder import SiglipFinder
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = 'HuggingFaceTB/SmolVLM2-500M-Video-Instruct'
 
 _BACKENDS = {'cpu': 'the CPU', 'npu': 'the NPU', 'server': 'a server'}
-_HUB_NAME = re.compile(r'\w[\w.-]*/\w[\w.-]*')
-_MODEL_FILES = (
-    '*.json', '*.safetensors', '*.model', 'audio_encoder.onnx',
-    '*.axmodel', '*embed_tokens*', '*Embeddings.pkl', '*_tokenizer.txt',
-)  # fmt: skip
+_NAMES = f'Give a folder, a Hugging Face name such as {DEFAULT_MODEL}, or the URL of a server.'
 
 
 def load(
@@ -43,13 +38,15 @@ def load(
 
         vlm = connect(model, validated, cancel)
         _log_unused(validated, 'server')
-        return vlm
-    with _folder(model, cancel) as folder:
-        return _load_folder(LoadJob(folder, validated, cancel))
+    else:
+        with model_folder(model, _NAMES, cancel) as folder:
+            vlm = _load_folder(LoadJob(folder, validated, cancel))
+    vlm.finder = SiglipFinder(validated)
+    return vlm
 
 
 def _load_folder(job: LoadJob) -> Vlm:
-    is_npu_package = _has_file(job.folder, '*.axmodel')
+    is_npu_package = has_file(job.folder, '*.axmodel')
     family = _npu_family(job.folder) if is_npu_package else _cpu_family(job.folder)
     try:
         job.cancel.check()
@@ -75,33 +72,8 @@ def is_url(model: str) -> bool:
 
 def find_folder(model: str, cancel: Cancel | None = None) -> Path:
     """The folder that holds a model, downloaded first if it is a Hugging Face name."""
-    with _folder(model, cancel) as folder:
+    with model_folder(model, _NAMES, cancel) as folder:
         return folder
-
-
-def _folder(model: str, cancel: Cancel | None) -> AbstractContextManager[Path]:
-    path = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's raises for an unknown user.
-    if model and path.is_dir():
-        return nullcontext(path)
-    if path.is_file():
-        raise ModelError(f"The model '{model}' is a file. Give the folder that holds it.")
-    if not _HUB_NAME.fullmatch(model):
-        raise ModelError(
-            f"The model '{model}' is no folder here. Give a folder, a Hugging Face name such as "
-            f'{DEFAULT_MODEL}, or the URL of a server.'
-        )
-    return hub.snapshot(model, _MODEL_FILES, _is_complete, cancel)
-
-
-def _is_complete(folder: Path) -> bool:
-    """Whether a CPU model has all its files. An NPU package lists none, so this is false for it."""
-    weights = listed_shards(folder) or [folder / 'model.safetensors']
-    has_tokenizer = (folder / 'tokenizer.json').exists() or _has_file(folder, '*.model')
-    return has_tokenizer and all(file.exists() for file in (folder / 'config.json', *weights))
-
-
-def _has_file(folder: Path, pattern: str) -> bool:
-    return any(any(folder.glob(depth + pattern)) for depth in ('', '*/'))
 
 
 def _npu_family(folder: Path) -> ModuleType:

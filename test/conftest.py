@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -27,10 +28,13 @@ SLOW_FILES = (
     'engine/test_sampler.py',
     'families/test_*.py',
     'replay/test_cluster.py',
+    'finder/test_cpu.py',
+    'finder/test_npu.py',
+    'finder/test_siglip_finder.py',
     'ros',
     'simulator/test_*.py',
 )
-SLOW_FIXTURES = {'small_vlm', 'real_smolvlm', 'tiny_minicpm', 'test_data'}
+SLOW_FIXTURES = {'small_vlm', 'real_finder', 'real_smolvlm', 'tiny_minicpm', 'test_data'}
 
 
 def pytest_addoption(parser):
@@ -82,3 +86,13 @@ def small_vlm():
 
     with axvlm_ros.load(SMALL_MODEL) as vlm:
         yield vlm
+
+
+@pytest.fixture(scope='session')
+def real_finder():
+    """SigLIP 2 with its real weights, on the CPU."""
+    from axvlm_ros.engine import Options
+    from axvlm_ros.finder.siglip_finder import SiglipFinder
+
+    with closing(SiglipFinder(Options())) as finder:
+        yield finder

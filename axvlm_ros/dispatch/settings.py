@@ -93,7 +93,9 @@ class Settings:
     frame_spacing: float = parameter(0.0, 'The least seconds between the frames of frame_count')
     max_stamp_gap: float = parameter(0.0, "The most seconds from a stamp to its frame's; 0 is any")
     conversation_timeout: float = parameter(300.0, 'Idle seconds until an id is new; 0 is never')
-    sentence_from: tuple[str, ...] = parameter(ROUTES, 'What goes to ~/sentence', choices=ROUTES)
+    sentence_from: tuple[str, ...] = parameter(
+        ROUTES, 'What goes to ~/sentence', choices=(*ROUTES, 'find')
+    )
 
     finder_model: str = _option('finder_model', 'The SigLIP 2 that finds things, on first use')
     finder_cpu_model: str = _option('finder_cpu_model', "For boxes, if finder.model is the NPU's")

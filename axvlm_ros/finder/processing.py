@@ -1,13 +1,16 @@
 """Pictures and sentences, prepared as SigLIP 2 was trained."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from axvlm_ros.backends.model_files import check_file
-from axvlm_ros.engine import Ints, JsonTokenizer
+from axvlm_ros.backends.model_files import check_file, damaged
+from axvlm_ros.engine import Floats, Ints, JsonTokenizer
 from axvlm_ros.errors import BadRequestError
+from axvlm_ros.extras import needs
 from axvlm_ros.frames import Rgb
 
 
@@ -16,18 +19,44 @@ def resize(picture: Rgb, side: int) -> Rgb:
     return np.asarray(Image.fromarray(picture).resize((side, side), Image.Resampling.BILINEAR))
 
 
+def normalised(vectors: Floats) -> Floats:
+    """With unit length along the last axis."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+
+
 class SiglipTokenizer:
+    """From a tokenizer.json, or from the tokenizer.model beside it, where there is one.
+
+    The two give the same ids, but the JSON takes 3 s and 600 MB to load, against 0.1 s and 40 MB.
+    """
+
     def __init__(self, path: Path, length: int = 64) -> None:
-        self._tokenizer = JsonTokenizer(check_file(path))
-        self._end, self._padding = map(self._tokenizer.marker, ('<eos>', '<pad>'))
         self._length = length
+        self._encode: Callable[[str], list[int]]
+        if path.with_suffix('.model').exists():
+            pieces = _read_sentencepiece(path.with_suffix('.model'))
+            self._encode, self._end, self._padding = pieces.encode, pieces.eos_id(), pieces.pad_id()
+        else:
+            tokenizer = JsonTokenizer(check_file(path))
+            self._encode = tokenizer.encode
+            self._end, self._padding = tokenizer.marker('<eos>'), tokenizer.marker('<pad>')
 
     def encode(self, sentence: str) -> Ints:
         """In lower case, with no start token, and padded: the model takes no attention mask."""
-        ids = [*self._tokenizer.encode(sentence.lower()), self._end]
+        ids = [*self._encode(sentence.lower()), self._end]
         if len(ids) > self._length:
             raise BadRequestError(
                 f'{sentence!r} has {len(ids)} tokens, and the finder reads {self._length}. '
                 'Name the thing in fewer words.'
             )
         return np.array(ids + [self._padding] * (self._length - len(ids)), np.int64)
+
+
+def _read_sentencepiece(path: Path) -> Any:
+    with needs('cpu'):
+        from sentencepiece import SentencePieceProcessor
+    try:
+        return SentencePieceProcessor(model_proto=check_file(path).read_bytes())
+    except RuntimeError as error:
+        raise damaged(path, error) from error

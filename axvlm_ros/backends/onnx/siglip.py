@@ -97,7 +97,7 @@ class Siglip:
             layer = weights / f'{self.names.layers}.{index}'
             exact = index < self.exact_layers
             rows = graph.op('Add', rows, self._attention(graph, rows, layer, exact))
-            rows = graph.op('Add', rows, self._mlp(graph, rows, layer, exact))
+            rows = graph.op('Add', rows, self.feed_forward(graph, rows, layer, exact))
         return layer_norm(graph, rows, weights / self.names.final_norm, self.width, self.eps)
 
     def _attention(self, graph: GraphBuilder, x: Value, layer: Checkpoint, exact: bool) -> Value:
@@ -112,7 +112,10 @@ class Siglip:
             graph, attn_output, layer / names.attention_out, hidden_size, hidden_size, exact=exact
         )
 
-    def _mlp(self, graph: GraphBuilder, x: Value, layer: Checkpoint, exact: bool) -> Value:
+    def feed_forward(
+        self, graph: GraphBuilder, x: Value, layer: Checkpoint, exact: bool = False
+    ) -> Value:
+        """A layer's norm and MLP, without the residual."""
         x = layer_norm(graph, x, layer / self.names.mlp_norm, self.width, self.eps)
         weight, bias = fuse_linears(layer, {self.names.mlp_in: self.mlp}, self.width, bias=True)
         x = graph.op('ms.FastGelu', linear(graph, x, weight, exact=exact), bias)
