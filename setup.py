@@ -21,7 +21,7 @@ ROS = [
     )
 ]
 DEMO = [*CPU, *BAGS, 'scikit-image>=0.21']
-FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi']
+FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi', 'scipy']
 TEST = [
     *FAST_TEST, *CLUSTER, *VISUALGLM,
     'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
