@@ -3,13 +3,20 @@
 python -m test.backends.axera.programs FUNCTION ARGUMENT...
 """
 
+import atexit
 import signal
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import axvlm_ros
-from axvlm_ros.backends.axera import Npu
+from axvlm_ros.backends.axera import Npu, vendor
+from axvlm_ros.engine import Cancel, LoadJob, Options
+from axvlm_ros.errors import NotReadyError
+from axvlm_ros.finder.npu import NpuSiglip
 
 
 def command(function, *arguments):
@@ -28,6 +35,29 @@ def exit_without_closing(package, provider):
     return vlm
 
 
+def load_on_another_thread(package, provider):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(lambda: axvlm_ros.load(package, npu_provider=provider).close()).result()
+
+
+def exit_while_a_daemon_thread_loads(package, provider):
+    def open_until_exit(*arguments, **keywords):
+        session = open_session(*arguments, **keywords)
+        atexit.register(exiting.set)
+        loading.set()
+        exiting.wait()
+        return session
+
+    def load():
+        with suppress(NotReadyError):
+            axvlm_ros.load(package, npu_provider=provider)
+
+    loading, exiting, axengine = threading.Event(), threading.Event(), vendor.import_axengine()
+    open_session, axengine.InferenceSession = axengine.InferenceSession, open_until_exit
+    threading.Thread(target=load, daemon=True).start()
+    loading.wait()
+
+
 def answer_forever(package, provider):
     _stream_forever(axvlm_ros.load(package, npu_provider=provider))
 
@@ -40,6 +70,15 @@ def answer_on_a_daemon_thread(package, provider):
             threading.Event().wait(0.1)
     except KeyboardInterrupt:
         threading.excepthook = lambda arguments: None
+
+
+def embed_forever(package, provider):
+    with ThreadPoolExecutor() as pool:
+        job = LoadJob(Path(package), Options(npu_provider=provider))
+        siglip = pool.submit(NpuSiglip, job).result()
+    while True:
+        siglip.embed_sentence('a cup', Cancel())
+        print('embedding', flush=True)
 
 
 def wait_for_rclpy_shutdown(package, provider):

@@ -110,6 +110,24 @@ def test_a_model_left_open_is_freed_silently_at_exit(start, tmp_path, provider):
 
 
 @pytest.mark.parametrize(
+    ('provider', 'program'),
+    [
+        ('card', programs.load_on_another_thread),
+        ('card', programs.exit_while_a_daemon_thread_loads),
+        ('board', programs.exit_while_a_daemon_thread_loads),
+    ],
+)
+def test_the_driver_stops_cleanly_though_the_main_thread_never_used_it(
+    start, tmp_path, provider, program
+):
+    process = start(provider, program)
+    assert (*process.communicate(timeout=120), process.returncode) == ('', '', 0)
+    report = read_report(tmp_path / 'report')
+    assert report.loads
+    assert report.leaks == CLEAN
+
+
+@pytest.mark.parametrize(
     ('provider', 'number'),
     [('board', signal.SIGTERM), ('card', signal.SIGTERM), ('board', signal.SIGHUP)],
 )
