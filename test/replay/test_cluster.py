@@ -1,22 +1,27 @@
 """A real Dask cluster of two worker processes, on loopback."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from unittest import mock
 
 import numpy as np
 import pytest
 from distributed import Client
 
 from axvlm_ros.errors import BadRequestError, ModelError
+from axvlm_ros.finder.siglip_finder import SiglipFinder
 from axvlm_ros.replay import cluster
 from axvlm_ros.replay.reports.result_log import ResultLog
 from test.backends.server.scripted import ScriptedServer, listing
+from test.finder.tiny import write_tiny_siglip
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, check_spot, rows, write_tour
+from test.replay.patches import find
 
 LOOPBACK = ['--host', '127.0.0.1', '--no-dashboard', '--dashboard-address', '127.0.0.1:0']
 
@@ -55,6 +60,46 @@ def test_a_model_that_a_worker_cannot_load_is_named(tmp_path, client):
         axvlm(
             'test', write_tour(tmp_path), '--scheduler', client.scheduler.address, model='nowhere'
         )
+
+
+@pytest.fixture
+def tiny_finder(client, tmp_path, monkeypatch):
+    """The options that give every process a tiny SigLIP, and caches in this test's folder."""
+
+    def use_cache(folder):
+        before = os.environ.get('AXVLM_CACHE', '')
+        os.environ['AXVLM_CACHE'] = folder
+        return before
+
+    monkeypatch.setenv('AXVLM_CACHE', str(tmp_path / 'cache'))
+    [before] = set(client.run(use_cache, str(tmp_path / 'workers')).values())
+    write_tiny_siglip(folder := tmp_path / 'siglip')
+    parameters = tmp_path / 'finder.yaml'
+    parameters.write_text(
+        f'vlm: {{ros__parameters: {{finder.model: {folder}, finder.min_score: 0.0}}}}'
+    )
+    yield '--params-file', parameters
+    client.run(use_cache, before)
+
+
+def test_workers_encode_what_the_cache_lacks_and_change_no_result(tmp_path, client, tiny_finder):
+    spec = write_tour(tmp_path, [CAT, COFFEE, CAT * 0, ASTRONAUT, CAT[::-1], COFFEE[::-1]])
+    command = (tmp_path / 'tour.mcap', *'uvwxyz', '--each-frame', '--count', 0, *tiny_finder)
+    on_cluster = ('--scheduler', client.scheduler.address)
+    here, _ = find(*command, '--cache-mb', 0)
+    assert {row['time'] for row in here} == {0, 1, 3, 4, 5}
+    find(*command, '--at', 3)
+    with mock.patch.object(SiglipFinder, 'encode', side_effect=AssertionError('Encoded here.')):
+        assert find(*command, *on_cluster)[0] == here
+        assert find(*command)[0] == here
+        shutil.rmtree(tmp_path / 'cache/encodings')
+        spec.write_text('bag: tour.mcap\nchecks: [{from: 3, find: [u, v, w, x, y, z], expect: no}]')
+        assert 'at 3.000 s: found' in axvlm('test', spec, *tiny_finder, *on_cluster).stdout
+    with (
+        mock.patch.object(SiglipFinder, 'encoding_space', return_value='other weights'),
+        pytest.raises(ModelError, match=r'finder\.model has other weights'),
+    ):
+        find(*command, *on_cluster)
 
 
 def test_a_killed_worker_changes_no_result(tmp_path, client, monkeypatch):

@@ -2,6 +2,7 @@ import base64
 import io
 import tracemalloc
 from contextlib import nullcontext
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadFrameError, ModelError, VlmError
-from axvlm_ros.replay.search import searching
+from axvlm_ros.replay.search import encoder, searching
 from axvlm_ros.replay.search.recordings import Selection
 from axvlm_ros.replay.search.searching import search
 from test.dispatch.fakes import PixelVlm
@@ -52,7 +53,7 @@ def test_json_has_every_key_with_null_for_the_unknown(finder, picture):
 def test_a_thing_that_stays_in_view_gives_its_best_frame_and_the_best_come_first(finder, bag):
     assert axvlm('find', bag, 'red box', 'blue box', 'an elephant').stdout.splitlines() == [
         '   4.000 s  blue box 0.81: 30x30 at (14, 28)',
-        '   2.000 s  red box 0.81: 20x20 at (14, 28); in 3 frames from 1.000 to 3.000 s',
+        '   2.000 s  red box 0.81: 20x20 at (14, 28); 3 frames, 1.00 to 3.00 s',
         '   6.000 s  red box 0.80: 15x15 at (14, 28)',
         'Found no elephant in 7 frames.',
     ]
@@ -85,7 +86,7 @@ def test_several_of_a_kind_in_one_frame_are_separate_results(finder, tmp_path):
 
 def test_nothing_found_is_no_error(finder, bag, picture):
     ended = axvlm('find', picture, 'green cup', 'the elephant')
-    assert (ended.exit_code, ended.stdout) == (0, 'Found no green cup and no elephant.\n')
+    assert (ended.exit_code, ended.stdout) == (0, 'Found no green cup or elephant.\n')
     assert find(bag, 'green')[0] == []
 
 
@@ -195,7 +196,7 @@ def test_the_contact_sheet_boxes_each_result_and_keeps_text_as_text(finder, bag,
     find(bag, f'red {MARKUP}', 'green', '--html', tmp_path / 'sheet.html')
     page = Page(tmp_path / 'sheet.html')
     assert not {tag for tag, _ in page.tags} & {'script', 'link'}
-    for words in ('2 sightings in bag', MARKUP, '2.000 s · score 0.81', 'in 3 frames', 'Not found'):
+    for words in ('2 sightings in bag', MARKUP, '2.000 s · score 0.81', '3 frames', 'Not found'):
         assert words in page.text
     boxes = [yellow_box(picture) for picture in thumbnails(page)]
     np.testing.assert_allclose(boxes, [(14, 28, 34, 48), (14, 28, 29, 43)], atol=1)
@@ -226,16 +227,17 @@ def test_memory_does_not_grow_with_the_recording(finder, tmp_path):
     assert peak(150) - peak(15) < 20 * patch().nbytes
 
 
-def test_the_real_finder_finds_the_corridors_things(real_finder, test_data, tmp_path, finder):
+def test_the_real_finder_finds_the_corridors_things(real_finder, test_data, tmp_path, monkeypatch):
     """The labels are a model's, from thumbnails."""
-    finder.encode, finder.match = real_finder.encode, real_finder.match
-    numbers, frames = (1, 20, 23, 26, 38, 55), []
+    lent = mock.Mock(wraps=real_finder, close=lambda: None)
+    monkeypatch.setattr(encoder, 'create_finder', lambda **_: lent)
+    numbers, frames = (1, 20, 38, 65, 66), []
     for number in numbers:
         jpeg = np.fromfile(test_data / f'corridor/{number:02}.jpg', np.uint8)
         message = ROS2.types['sensor_msgs/msg/CompressedImage'](image(patch()).header, 'jpeg', jpeg)
         frames.append(('/camera', number, message))
-    things = {'fire extinguisher': 20, 'blue barrel': 23, 'drinking fountain': 26}
-    found = search(write_mcap(tmp_path / 'bag', frames), [*things, 'elephant'], count=1)
+    things = {'fire extinguisher': 20, 'blue barrel': 65, 'drinking fountain': 66}
+    found = search(write_mcap(tmp_path / 'bag', frames), [*things, 'elephant'], count=1, cache_mb=0)
     assert {each.sighting.label: numbers[0] + each.seconds for each in found.results} == things
 
 

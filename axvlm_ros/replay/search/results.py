@@ -33,7 +33,7 @@ class Result:
     def stay(self) -> str:
         """How long it was in view; '' for one frame."""
         first, last = self.in_view
-        return f'in {self.frames:,} frames from {first:.3f} to {last:.3f} s' * (self.frames > 1)
+        return f'{self.frames:,} frames, {first:.2f} to {last:.2f} s' * (self.frames > 1)
 
 
 @dataclass

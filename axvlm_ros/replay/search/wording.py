@@ -39,8 +39,11 @@ def sighting_words(sighting: Sighting) -> str:
 
 
 def not_found(things: Sequence[str]) -> str:
-    """The start of a sentence: 'Found no cup and no chair'."""
-    return 'Found ' + (' and '.join(f'no {bare_name(thing)}' for thing in things) or 'nothing')
+    """The start of a sentence: 'Found no cup, plate or chair'."""
+    if not things:
+        return 'Found nothing'
+    *others, last = map(bare_name, things)
+    return f'Found no {", ".join(others)} or {last}' if others else f'Found no {last}'
 
 
 def to_json(sighting: Sighting, seconds: float | None) -> dict[str, Any]:
