@@ -75,7 +75,7 @@ class Intrinsics:
         points = np.linalg.solve(self.matrix[:2, :2], (pixels - self.matrix[:2, 2]).T).T
         if self.fisheye or self.distortion.any():
             points = self._undistort(np.ascontiguousarray(points))
-        rays = np.column_stack([points, np.ones(len(points))]) @ self.rectification
+        rays: Doubles = np.column_stack([points, np.ones(len(points))]) @ self.rectification
         return rays.reshape(*places.shape[:-1], 3)
 
     def _undistort(self, distorted: Doubles) -> Doubles:

@@ -46,6 +46,7 @@ def find_planes(points: Doubles) -> list[Plane]:
         best = inliers[:, inliers.sum(axis=0).argmax()]
         if best.sum() < least:
             break
-        planes.append(Plane(np.linalg.lstsq(rest[best], np.ones(best.sum()), rcond=None)[0]))
+        normal = np.linalg.lstsq(rest[best], np.ones(best.sum()), rcond=None)[0]
+        planes.append(Plane(normal.astype(np.float64)))
         rest = rest[~best]
     return sorted(planes, key=lambda plane: abs(plane.cosine(points.mean(axis=0))))

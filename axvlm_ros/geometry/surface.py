@@ -26,7 +26,7 @@ class Box(NamedTuple):
 
     @property
     def centre(self) -> Doubles:
-        return np.array([self.left + self.right, self.top + self.bottom]) / 2
+        return np.array([(self.left + self.right) / 2, (self.top + self.bottom) / 2])
 
     def scaled(self, factor: float) -> 'Box':
         half = np.array([self.right - self.left, self.bottom - self.top]) * factor / 2
@@ -44,7 +44,7 @@ def point_on_thing(
     depths, around = points[..., 2], _Surroundings(depth, intrinsics, roi, up)
     candidates = _without_speckle(depths)
     for plane in around.planes:
-        if _is_support(plane, up, points, candidates):
+        if _is_support(plane, points, candidates, around):
             candidates &= ~plane.holds(points)
     surface = _nearest_surface(depths, candidates, _SUBSTANTIAL)
     if not surface.any():
@@ -80,22 +80,25 @@ class _Surroundings:
     ) -> None:
         places, points = _sample(depth, intrinsics, roi.scaled(1.8))
         outside = ((places < roi[:2]) | (places > roi[2:])).any(axis=-1)
+        self._depths = points[outside, 2]
         points = points[outside & np.isfinite(points[..., 2])]
         self.planes = find_planes(points)
-        self._depths = points[:, 2]
-        for plane in self.planes:
-            if plane.faces(up):
-                points = points[~plane.holds(points)]
+        self._level = [plane for plane in self.planes if plane.faces(up)]
+        for plane in self._level:
+            points = points[~plane.holds(points)]
         self._standing = points[:, 2]  # All but floors and tables.
 
     def plane_of(self, points: Doubles) -> Plane | None:
         return next((plane for plane in self.planes if plane.holds(points).mean() > 0.8), None)
 
+    def is_level(self, points: Doubles) -> bool:
+        return any(plane.holds(points).mean() > 0.8 for plane in self._level)
+
     def blend_with(self, depths: Doubles) -> bool:
-        """Whether these depths fail to stand out. A floor is nearer than anything on one side."""
-        depth = np.median(depths)
+        """Whether these depths fail to stand out. Below any thing, its floor is nearer."""
+        depth, speckle = np.median(depths), _SLIVER * len(self._depths)
         return bool(
-            np.sum(self._standing < depth * 1.05) > len(self._standing) / 4
+            np.sum(self._standing < depth * 1.05) > max(len(self._standing) / 4, speckle)
             or np.sum(self._depths < depth * 0.95) > len(self._depths) / 2
         )
 
@@ -116,14 +119,16 @@ def _spread(start: float, stop: float, size: int) -> NDArray[np.int64]:
     return np.linspace(first, last, min(last - first + 1, _GRID)).round().astype(np.int64)
 
 
-def _is_support(plane: Plane, up: Vector, points: Doubles, candidates: Mask) -> bool:
+def _is_support(plane: Plane, points: Doubles, candidates: Mask, around: _Surroundings) -> bool:
     """Whether it is a floor, table or side wall that runs from the thing towards the camera."""
     depths, on = points[..., 2], candidates & plane.holds(points)
     thing = _nearest_surface(depths, candidates & ~on, _SUBSTANTIAL)
     if not (on.any() and thing.any()):
         return False
     touches = np.median(depths[thing]) < np.quantile(depths[on], 0.95) * (1 + THICKNESS)
-    return bool(touches or (plane.faces(up) and on.mean() < 0.5))
+    # A desk may end before the thing. With only the floor beyond, it is the thing's own top.
+    is_desk = around.is_level(points[on]) and not around.is_level(points[thing])
+    return bool(touches or (is_desk and on.mean() < 0.5))
 
 
 def _intrudes(surface: Mask, points: Doubles, candidates: Mask, around: _Surroundings) -> bool:

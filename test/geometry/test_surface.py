@@ -25,6 +25,7 @@ TABLE = Solid((0.1, 1.2), (-0.6, 0.6), (0.66, 0.7))
 SCENES = {
     'crate on the floor': ([Solid((1.6, 2), (-0.3, 0.3), (0, 0.4))], [wall(4)], 0.6, 10, 10),
     'cup on a table': ([Solid((0.6, 0.68), (-0.04, 0.04), (0.7, 0.82))], [TABLE, wall(3)], 1, 25),
+    'crate from above': ([Solid((0.6, 1.2), (-0.3, 0.3), (0, 0.4))], [], 1.5, 50),
     'cup from above': ([Solid((0.3, 0.38), (-0.04, 0.04), (0.7, 0.82))], [TABLE], 1.3, 60),
     'case on a side wall': (
         [Solid((1.8, 2), (0.5, 0.7), (0.4, 1))],
@@ -77,6 +78,14 @@ def test_a_floor_that_fills_most_of_the_core_does_not_win():
     assert (view.origin + view.rotation.apply(point))[2] > 0.02
 
 
+def test_a_flat_top_is_not_taken_for_a_table_when_only_the_floor_is_beyond():
+    view = view_of('crate from above')
+    core = view.box(0.4, down=-0.52)
+    assert 0.35 < view.share(core) < 0.5
+    for seed in range(8):  # Noise decides which of two parallel planes is judged first.
+        assert_on_thing(view, locate(sensed(view.depth, seed), view.box(0.6, down=-0.3), core))
+
+
 def test_a_chair_is_found_and_not_the_wall_in_its_gaps():
     view = View(chair(1.5), [FLOOR, wall(3)], 0.7)
     for core in view.box(0.5), view.box(0.4, down=-0.3), view.box():
@@ -114,6 +123,13 @@ def test_holes_in_a_thing_that_stands_out_do_no_harm():
 
 def test_scattered_drop_outs_are_not_taken_for_glass():
     depth = np.where(np.random.default_rng(0).random((HEIGHT, WIDTH)) < 0.55, np.nan, 2)
+    assert locate(depth, Roi(100, 80, 80, 80), Roi(120, 100, 40, 40))[2] == pytest.approx(2)
+
+
+def test_speckle_is_no_surface_even_if_it_all_has_one_depth():
+    depth = np.full((HEIGHT, WIDTH), 4.0)
+    depth[80:160, 100:180] = 2
+    depth[np.random.default_rng(0).random(depth.shape) < 0.15] = 0.5
     assert locate(depth, Roi(100, 80, 80, 80), Roi(120, 100, 40, 40))[2] == pytest.approx(2)
 
 
