@@ -83,7 +83,7 @@ def test_a_flat_top_is_not_taken_for_a_table_when_only_the_floor_is_beyond():
     core = view.box(0.4, down=-0.52)
     assert 0.35 < view.share(core) < 0.5
     for seed in range(8):  # Noise decides which of two parallel planes is judged first.
-        assert_on_thing(view, locate(sensed(view.depth, seed), view.box(0.6, down=-0.3), core))
+        assert_on_thing(view, locate(sensed(view.depth, seed), view.box(0.5, down=-0.45), core))
 
 
 def test_a_chair_is_found_and_not_the_wall_in_its_gaps():
