@@ -32,7 +32,7 @@ _NOWHERE = Pose('', (math.nan,) * 3, (math.nan,) * 4)
 # Beyond either, a viewpoint is another place.
 _SAME_PLACE_METRES = 1.0
 _SAME_PLACE_DEGREES = 45.0
-_SAME_VIEW_COSINE = 0.95
+_SAME_VIEW_COSINE = 0.97  # Two laps of a corridor match above it, and few other pairs there do.
 
 
 def quantise(vector: Floats) -> bytes:

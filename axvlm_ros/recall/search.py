@@ -4,6 +4,7 @@ The vectors rank pictures, but cannot tell absent from present. The finder can, 
 encoding a picture, so it is given few frames, and none that is like one it has had.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,12 @@ from axvlm_ros.recall.store import Store
 
 _PATIENCE = 5  # Frames in a row without the thing, after which the search ends.
 _SPARE = 5  # Frames that may be checked beyond those asked for; twice that for the newest.
+_RIVALS = 2  # Frames that are checked in any case, beyond those asked for, as they may be better.
 _BATCH = 512  # Rows that are compared at a time with those checked.
+
+# Set on labelled photos. Stricter still would lose things that are plainly there.
+_ODDS_EXPONENT = 0.4
+_MAX_ODDS_FACTOR = 8.0
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ def search(
     if not len(rows):
         return []
     shortlist = Shortlist(store.index, rows, finder.embed_text(thing, cancel), count, newest_first)
-    matches = {}
+    min_score, matches = min_score_among(len(rows), min_score), {}
     while (row := shortlist.next()) is not None:
         snapshot, picture = store.read(int(entries['id'][row]))
         found = finder.find(picture, [thing], min_score, cancel)
@@ -60,6 +66,12 @@ def search(
             matches[row] = Match(snapshot, found[0], size, bool(entries['rewound'][row]))
     kept = [matches[row] for row in shortlist.hits]
     return (kept if newest_first else sorted(kept, key=lambda m: -m.sighting.score))[:count]
+
+
+def min_score_among(frames: int, min_score: float) -> float:
+    """The score that a sighting needs: the more frames, the likelier that one has a look-alike."""
+    factor = min(math.pow(frames, _ODDS_EXPONENT), _MAX_ODDS_FACTOR)
+    return factor * min_score / (factor * min_score + 1 - min_score)
 
 
 class Shortlist:
@@ -86,7 +98,10 @@ class Shortlist:
         self._misses = 0
 
     def next(self) -> int | None:
-        budget = (self._count + _SPARE) * (2 if self._newest_first else 1)
+        if self._newest_first:
+            budget = 2 * (self._count + _SPARE)
+        else:
+            budget = self._count + (_SPARE if len(self.hits) < self._count else _RIVALS)
         if self._misses >= _PATIENCE or len(self._checked) >= budget:
             return None
         if self._newest_first and self.hits and not self._misses:
