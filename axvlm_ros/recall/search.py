@@ -22,9 +22,9 @@ _SPARE = 5  # Frames that may be checked beyond those asked for; twice that for 
 _RIVALS = 2  # Frames that are checked in any case, beyond those asked for, as they may be better.
 _BATCH = 512  # Rows that are compared at a time with those checked.
 
-# Set on labelled photos. Stricter still would lose things that are plainly there.
-_ODDS_EXPONENT = 0.4
-_MAX_ODDS_FACTOR = 8.0
+# Set on labelled photos, for the finder's scale of scores. Stricter would lose plain sightings.
+_ODDS_EXPONENT = 0.3
+_MAX_ODDS_FACTOR = 4.5
 
 
 @dataclass(frozen=True)

@@ -47,12 +47,6 @@ class Store:
         with as_store_error(self.path, 'read'):
             return self.path.exists() and self._identify() == self._identity
 
-    @property
-    def size(self) -> int:
-        """The file's bytes, once the transaction under way is over."""
-        pages = self._pragma('page_count') - self._pragma('freelist_count')
-        return pages * self._pragma('page_size')
-
     def read(self, frame: int) -> tuple[Snapshot, Rgb]:
         """A saved frame, and its JPEG decoded."""
         if not self.is_current():
@@ -69,12 +63,8 @@ class Store:
 
     def add(self, snapshot: Snapshot, vector: Floats, max_bytes: float = math.inf) -> int:
         """Save a frame, erase the oldest as far as `max_bytes` needs, and return its id."""
-        seen, camera, header, pose = (
-            snapshot.seen,
-            snapshot.camera,
-            snapshot.header,
-            snapshot.viewpoint,
-        )
+        seen, camera = snapshot.seen, snapshot.camera
+        header, pose = snapshot.header, snapshot.viewpoint
         self._recency += 1
         frame, quantised = self._recency, quantise(vector)
         row = (
@@ -145,7 +135,8 @@ class Store:
 
     def _fits(self, max_bytes: float) -> bool:
         """With the journal, which is never much larger than the file."""
-        size = self.size
+        pages = self._pragma('page_count') - self._pragma('freelist_count')  # After the commit.
+        size = pages * self._pragma('page_size')
         return size + min(1.05 * size, _JOURNAL_BYTES) <= max_bytes
 
     @contextmanager

@@ -19,7 +19,7 @@ def red(number, side=32):
     return room(number, RED, (40, 32, side, side))
 
 
-def recalled(store, thing='red box', finder=None, min_score=0.2, **options):
+def recalled(store, thing='red box', finder=None, min_score=0.5, **options):
     """When each match was seen."""
     matches = search(store, finder or ColourFinder(), thing, min_score, Cancel(), **options)
     return [match.snapshot.seen for match in matches]
@@ -58,10 +58,10 @@ def test_min_score_steers_what_counts_as_seen(store):
 
 
 def test_a_weak_sighting_counts_among_few_frames_but_not_among_many(store):
-    fill(store, [*map(room, range(60)), red(60)])
-    assert recalled(store, min_score=0.5, between=(55, 60)) == [60]
-    assert recalled(store, min_score=0.5) == []
-    assert recalled(store, min_score=0.3) == [60]
+    fill(store, [*map(room, range(30)), red(30)])
+    assert recalled(store, min_score=0.7, between=(28, 30)) == [30]
+    assert recalled(store, min_score=0.7) == []
+    assert recalled(store, min_score=0.5) == [30]
 
 
 def test_a_thing_that_is_everywhere_costs_few_confirmations(store):
