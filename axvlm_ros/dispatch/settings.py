@@ -98,7 +98,7 @@ class Settings:
     )
 
     finder_model: str = _option('finder_model', 'The SigLIP 2 that finds things, on first use')
-    finder_cpu_model: str = _option('finder_cpu_model', "For boxes, if finder.model is the NPU's")
+    finder_cpu_model: str = _option('finder_cpu_model', 'For boxes, if that is an NPU package')
     finder_min_score: float = parameter(Request.min_score, 'Below it, a thing is absent', high=1)
     fixed_frame: str = parameter('map', 'The frame of positions and viewpoints')
     base_frame: str = parameter('base_link', "The robot's frame, whose pose is a viewpoint")

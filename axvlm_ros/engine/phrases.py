@@ -126,7 +126,7 @@ _UNCOUNTABLE = _pattern(
 _SINGULARS = {
     'people': 'person', 'men': 'man', 'women': 'woman', 'children': 'child', 'mice': 'mouse',
     'knives': 'knife', 'shelves': 'shelf', 'buses': 'bus', 'feet': 'foot', 'cookies': 'cookie',
-    'humans': 'person', 'individuals': 'person',
+    'humans': 'person', 'individuals': 'person', 'leaves': 'leaf',
 }  # fmt: skip
 
 

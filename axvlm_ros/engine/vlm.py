@@ -8,11 +8,11 @@ from dataclasses import fields, replace
 from time import perf_counter
 from typing import Any, TypeVar
 
-from axvlm_ros.engine import naming
 from axvlm_ros.engine.answer import Answer, Region, Usage
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.description import DEFAULT_QUESTION, is_default_question
 from axvlm_ros.engine.finder import Finder, check_things
+from axvlm_ros.engine.naming import named_things
 from axvlm_ros.engine.request import (
     Request,
     Sampling,
@@ -89,9 +89,7 @@ class Vlm(ABC):
         if self.finder is None:
             raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
         rgb, cancel = as_rgb(picture), cancel or Cancel()
-        if not things:
-            listing = Request(naming.QUESTION, [rgb], max_tokens=naming.MAX_TOKENS)
-            things = naming.listed_things(self.answer(listing, cancel).text)
+        things = things or named_things(self.answer(Request(pictures=[rgb]), cancel).text)
         return self.finder.find(rgb, things, min_score, cancel)
 
     def answer(

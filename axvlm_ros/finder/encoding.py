@@ -20,7 +20,8 @@ CELLS = 56
 
 _SPATIAL_SIGMA = 0.7  # Patches.
 _COLOUR_SCALE = 20.0  # Levels of 8-bit Lab.
-_COHERENT = 0.2
+_PLAIN = 8  # Levels of 8-bit Lab, between neighbouring cells.
+_COHERENT = 0.2  # The mean cosine with its neighbours at which a patch counts in full.
 _LEAST_WEIGHT = 0.2
 
 
@@ -60,8 +61,20 @@ class Encoding:
         """[CELLS, CELLS]: the patches' cosines with a unit vector, upsampled along colour edges."""
         # Not `@`: BLAS would leave its threads spinning on the cores that the models need.
         cosines = np.einsum('rch,h->rc', self.patches, vector) * self.scales
-        heat: Floats = np.einsum('yxrc,rc->yx', self._upsampling, cosines)
-        return heat
+        heat = np.einsum('yxrc,rc->yx', self._upsampling, cosines)
+        # Patches of a bare wall echo the things in front of it, so a plain surface counts as one.
+        surfaces = self._plain_surfaces
+        sums, counts = (np.bincount(surfaces.ravel(), each) for each in (heat.ravel(), None))
+        return np.where(surfaces, sums[surfaces] / counts[surfaces], heat).astype(np.float32)
+
+    @cached_property
+    def _plain_surfaces(self) -> NDArray[np.int32]:
+        """[CELLS, CELLS]: a number for each connected area of even colour, and 0 elsewhere."""
+        import cv2
+
+        ranges = cv2.morphologyEx(self.colours, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        is_plain = (ranges.max(axis=-1) <= _PLAIN).astype(np.uint8)
+        return np.asarray(cv2.connectedComponents(is_plain, None, 4)[1], np.int32)
 
     @cached_property
     def _upsampling(self) -> Floats:

@@ -9,13 +9,13 @@ from axvlm_ros.engine import Bools, Floats, Roi, Sighting
 # Set on labelled photos, for the default model: see benchmarks/finding.py.
 _EVEN_ODDS = 0.14
 """The peak whose score is 0.5."""
-_SCORE_SCALE = 0.03
+_SCORE_SCALE = 0.04
 _OUTLINE = 0.5
 """A box holds what is this high, relative to its peak."""
 _CORE = 0.8
-_SADDLE = 0.5
+_SADDLE = 0.35
 """Two peaks are two things if the map between them sinks below this much of the lower."""
-_RUNNER_UP = 0.7
+_RUNNER_UP = 0.75
 """A further sighting needs this much of the best peak."""
 _MAX_SIGHTINGS = 16
 

@@ -30,6 +30,9 @@ BACKGROUND = (
 )  # fmt: skip
 """A patch counts for a thing by how much more it is like that thing than like these."""
 
+# The best of these finds more people than "a person" does, with no more false alarms.
+_PEOPLE = ('people', 'man', 'woman')
+_PERSON = ('person', 'people', 'human', 'someone', 'somebody', 'anyone', 'anybody')
 _CACHED_SENTENCES = 2048
 
 
@@ -60,7 +63,8 @@ class SiglipFinder(Finder):
         background = np.mean([self._embed(model, name, cancel) for name in BACKGROUND], axis=0)
         sightings = []
         for thing in dict.fromkeys(things):
-            heat = encoded.heat_map(normalised(self._embed(model, thing, cancel) - background))
+            vectors = (self._embed(model, name, cancel) for name in _wordings(thing))
+            heat = np.max([encoded.heat_map(normalised(v - background)) for v in vectors], axis=0)
             sightings += sightings_in(heat, thing, encoded.size, min_score)
         return sorted(sightings, key=lambda sighting: -sighting.score)
 
@@ -72,7 +76,7 @@ class SiglipFinder(Finder):
         return self._embedder(cancel).embed_picture(picture, cancel)
 
     def embed_text(self, thing: str, cancel: Cancel) -> Floats:
-        return self._embed(self._embedder(cancel), thing, cancel).copy()
+        return self._embed(self._embedder(cancel), _wordings(thing)[0], cancel).copy()
 
     def vector_space(self, cancel: Cancel) -> str:
         return self._embedder(cancel).name
@@ -86,9 +90,9 @@ class SiglipFinder(Finder):
             each.close()
         self._sentence_vector.cache_clear()
 
-    def _embed(self, model: 'CpuSiglip | NpuSiglip', thing: str, cancel: Cancel) -> Floats:
+    def _embed(self, model: 'CpuSiglip | NpuSiglip', name: str, cancel: Cancel) -> Floats:
         cancel.check()
-        return self._sentence_vector(model, f'a photo of {with_article(bare_name(thing))}.')
+        return self._sentence_vector(model, f'a photo of {with_article(name)}.')
 
     def _embedder(self, cancel: Cancel) -> 'CpuSiglip | NpuSiglip':
         is_for_npu = _is_npu_package(self._folder.get(cancel))
@@ -111,6 +115,11 @@ class SiglipFinder(Finder):
         from axvlm_ros.finder.npu import NpuSiglip
 
         return NpuSiglip(LoadJob(self._folder.get(cancel), self._options, cancel, resources))
+
+
+def _wordings(thing: str) -> Sequence[str]:
+    name = bare_name(thing).lower()
+    return _PEOPLE if name in _PERSON else (name,)
 
 
 def _embed_sentence(model: 'CpuSiglip | NpuSiglip', sentence: str) -> Floats:
