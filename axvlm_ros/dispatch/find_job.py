@@ -11,7 +11,7 @@ from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.sentences import SentenceSplitter
 from axvlm_ros.engine import Vlm
-from axvlm_ros.errors import VlmError
+from axvlm_ros.errors import DeadlineError, VlmError
 
 if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
@@ -42,18 +42,21 @@ class FindJob(Job[Findings]):
         runtime = self._runtime
         self._query.check()
         self._camera = runtime.camera(self._query.camera)
-        runtime.ready_model()
+        vlm = runtime.ready_model()
         self._camera.fresh_frame()
         runtime.scheduler.check_room(self._settings.queue_size)
         self._picker = FramePicker(runtime, self._camera, self._query.target_frame)
         runtime.feeds.request(self._camera.name)
+        runtime.finder_loader.load(vlm.finder)
 
     def is_ready(self) -> bool:
-        """It waits briefly for depth and transforms, but leaves the model half of its timeout."""
+        """It waits for the finder, and briefly for depth and transforms."""
         runtime = self._runtime
+        if runtime.finder_loader.is_loading:
+            return False
         runtime.feeds.request(self._camera.name)  # Again, as its turn may have been long in coming.
         runtime.feeds.poll()
-        if runtime.clock.steady() - self.created >= self.timeout / 2:
+        if runtime.clock.steady() - self.created >= self.timeout / 2:  # The rest is the model's.
             return True
         try:
             return not self._picker.should_wait()
@@ -70,6 +73,11 @@ class FindJob(Job[Findings]):
         return find_all(vlm, self._scene, self._placement, things, self._settings, self.cancel)
 
     def publish(self, result: Findings | VlmError) -> None:
+        if isinstance(result, DeadlineError) and self._runtime.finder_loader.is_loading:
+            result = DeadlineError(
+                f'There was no answer within {self.timeout:g} s: the finder is still loading, '
+                'and its first use downloads it. Ask again soon.'
+            )
         if isinstance(result, VlmError):
             self._on_done(Findings.failed(result))
             return

@@ -13,6 +13,7 @@ from axvlm_ros.dispatch.conversations import Conversations
 from axvlm_ros.dispatch.feeds import Feeds
 from axvlm_ros.dispatch.find_job import FindJob
 from axvlm_ros.dispatch.finder_health import FinderHealth
+from axvlm_ros.dispatch.finder_loader import FinderLoader
 from axvlm_ros.dispatch.finding import Findings, FindQuery
 from axvlm_ros.dispatch.health import HealthMonitor
 from axvlm_ros.dispatch.inspector import Inspector
@@ -39,7 +40,7 @@ class Runtime:
 
     It has no thread or clock of its own. Call every method from one thread: the one that the
     workers report back to. `worker` runs the model, `frame_worker` inspects frames, and
-    `memory_worker` records and recalls them; no method waits for any of them.
+    `memory_worker` records and recalls them, and loads the finder. No method waits for any.
     """
 
     def __init__(
@@ -62,7 +63,9 @@ class Runtime:
         self.sensors = Sensors()
         self.feeds = Feeds()
         self.watches = Watches(self)
-        self.memory = Memory(self, memory_worker or InlineWorker())
+        memory_worker = memory_worker or InlineWorker()
+        self.memory = Memory(self, memory_worker)
+        self.finder_loader = FinderLoader(memory_worker)
         self.finder_health = FinderHealth(self)
         self._captions = Captions(self)
         self._health = HealthMonitor(self, Inspector(self, frame_worker))
@@ -186,6 +189,7 @@ class Runtime:
     def cleanup(self) -> None:
         """Deactivate, drop every frame, and start to close the memory and free the model."""
         self.deactivate()
+        self.finder_loader.reset()
         self.memory.close()
         self.model.unload()
         self._forget_the_past()

@@ -131,7 +131,7 @@ class Rig(Listener):
 
     wants_health = True
 
-    def __init__(self, parameters=(), *, start=True):
+    def __init__(self, parameters=(), *, start=True, memory_worker=None):
         self.answers, self.descriptions, self.sentences, self.ready = [], [], [], []
         self.readings, self.health, self.watches = {}, {}, None
         self.findings = []
@@ -143,7 +143,7 @@ class Rig(Listener):
         """Whether those messages keep their stamp."""
         clock = Clock(lambda: self.now, lambda: self.steady)
         settings = Settings.read(dict(parameters))
-        self.runtime = Runtime(settings, clock, self.worker, InlineWorker(), self)
+        self.runtime = Runtime(settings, clock, self.worker, InlineWorker(), self, memory_worker)
         if start:
             self.runtime.model.borrow(self.vlm)
             self.runtime.activate()

@@ -6,8 +6,9 @@ from axvlm_ros import Status
 from axvlm_ros.dispatch.settings import ROUTES
 from axvlm_ros.engine import Roi
 from axvlm_ros.errors import ModelError
-from test.dispatch.fakes import Rig
+from test.dispatch.fakes import ManualWorker, PixelVlm, Rig, message_of
 from test.dispatch.rgbd import DEPTH, PARTS, RgbdRig, seconds_of
+from test.pictures import RED, square
 
 
 @pytest.fixture
@@ -179,6 +180,37 @@ def test_a_camera_that_cannot_see_never_gives_not_there():
     rig.run_for(2.1)
     assert rig.find('red box').status is Status.STALE_FRAME
     assert not rig.findings
+
+
+def test_while_the_finder_loads_questions_go_on_and_the_find_takes_a_later_frame():
+    rig = Rig(memory_worker=(loader := ManualWorker()))
+    rig.show(0.0)
+    hasty, patient = rig.send_find('red box', timeout=1.0), rig.send_find('red box')
+    rig.run_for(5)
+    assert (rig.ask().ok, patient, len(loader.tasks)) == (True, [], 1)
+    assert (hasty[0].status, 'still loading' in hasty[0].error) == (Status.TIMEOUT, True)
+    rig.showing['front'] = message_of(square(RED))
+    loader.finish_all()
+    rig.run_for(0.1)
+    assert patient[0].sightings
+    assert rig.find('red box').sightings
+
+
+def test_a_load_that_failed_or_was_cleaned_up_is_started_again():
+    rig = Rig(memory_worker=(loader := ManualWorker()))
+    rig.show(0.0)
+    for error in (ModelError('No hub.'), None):
+        rig.vlm.finder.error, replies = error, rig.send_find('red box')
+        assert loader.tasks
+        loader.finish_all()
+        rig.run_for(0.1)
+        assert replies[0].error == str(error or '')
+    rig.runtime.cleanup()
+    loader.finish_all()
+    rig.runtime.model.borrow(PixelVlm())
+    rig.runtime.activate()
+    rig.show(0.0)
+    assert (rig.send_find('red box'), len(loader.tasks)) == ([], 1)
 
 
 def test_a_finder_that_fails_costs_one_request(rig):

@@ -8,7 +8,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from axvlm_interfaces.srv import Find
+from axvlm_interfaces.srv import Ask, Find
 from geometry_msgs.msg import PoseStamped
 from PIL import Image
 from sensor_msgs.msg import CompressedImage
@@ -19,7 +19,7 @@ from axvlm_ros import Status
 from axvlm_ros.engine import Region, Roi
 from axvlm_ros.ros.qos import LATCHED
 from test.pictures import BLUE, plain
-from test.ros.colour_server import ENDLESS_QUESTION
+from test.ros import colour_server
 from test.ros.rgbd import COLOUR_FINDER, RED_BOX, RED_BOX_CENTRE, RgbdCamera, xyz
 from test.ros.robot import start_robot
 from test.ros.test_examples import running
@@ -97,7 +97,8 @@ def test_markers_are_latched_and_the_next_find_clears_them(robot, camera):
     assert arrays[1].markers == [clear]
 
 
-def test_a_find_of_anything_is_described_and_drawn(robot, camera):
+def test_a_find_of_anything_is_described_and_drawn(robot, camera, monkeypatch):
+    monkeypatch.setattr(colour_server, 'description_of', lambda colour: f'A {colour} box.')
     descriptions = robot.subscribe(String, 'description')
     annotated = robot.subscribe(CompressedImage, 'annotated/compressed')
     findings = robot.find()
@@ -173,7 +174,8 @@ def test_a_signal_answers_the_finds_that_are_waiting(server):
     with start_robot({'model': server.url}, module=COLOUR_FINDER) as robot:
         robot.camera().show(RED_BOX)
         client = robot.client(Find, 'find')
-        robot.start_generating(question=ENDLESS_QUESTION)
+        robot.client(Ask, 'ask').call_async(Ask.Request(question=colour_server.ENDLESS_QUESTION))
+        robot.wait_for(lambda: server.requests, 'the model to be busy')
         replies = [client.call_async(Find.Request(things=['red box'])) for _ in range(3)]
         robot.diagnostic('queue', '3 waiting')
         robot.expects_exit = True
