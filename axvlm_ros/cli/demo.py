@@ -1,20 +1,26 @@
 """`axvlm demo`: a camera, the node and a client, as real ROS processes."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from axvlm_ros.cli.ask import summary
 from axvlm_ros.cli.options import Model, Topic, read_settings
 from axvlm_ros.cli.terminal import err, escape_terminal, out
+from axvlm_ros.dispatch.finding import Findings
+from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, Status, VlmError
 from axvlm_ros.extras import needs
 from axvlm_ros.loading import find_folder, is_url
 from axvlm_ros.replay import frame_at, is_bag
+from axvlm_ros.replay.reports.files import atomic_write, check_outputs
+from axvlm_ros.replay.search.wording import sighting_words
 from axvlm_ros.ros import require_ros
 from axvlm_ros.ros.tools.processes import isolate, running, running_node
 
@@ -26,7 +32,9 @@ _QUESTIONS: list[dict[str, Any]] = [
     {'question': 'Is there a person?', 'yes_no': True},
     {'question': 'Where is this?', 'choices': ['kitchen', 'office', 'street']},
 ]
+_THINGS = ['cup', 'spoon', 'elephant']  # For our photo. In the user's, the model names them.
 _NO_FRAME_YET = (Status.NO_FRAME, Status.STALE_FRAME)
+_Reply = TypeVar('_Reply', Answer, Findings)
 
 
 def demo(
@@ -35,20 +43,25 @@ def demo(
     ] = None,
     topic: Topic = None,
     model: Model = None,
+    picture: Annotated[
+        Path | None, typer.Option(help='Save the frame, with what was found on it, as a JPEG.')
+    ] = None,
 ) -> None:
-    """Start a camera and the node on this host only, ask a few questions, and exit."""
+    """Start a camera and the node on this host only, ask and find a few things, and exit."""
     require_ros()
     from axvlm_ros.ros.tools.client import connect
 
     settings = read_settings(model, None)
-    source = source or _photo()
+    source, things = (source, []) if source else (_photo(), _THINGS)
     if not source.exists():
         raise BadRequestError(f'{source} does not exist. Give a picture, a video or a bag.')
+    check_outputs([picture], [source])
     if is_bag(source):
         topic = frame_at(source, topic, 0.0, settings.max_frame_age).topic
     topic = topic or '/image'
-    if not is_url(settings.model):
-        find_folder(settings.model)  # Any download shows its progress here, not in the node's log.
+    for name in (settings.model, settings.finder_model):
+        if not is_url(name):
+            find_folder(name)  # Any download shows its progress here, not in the node's log.
 
     err.print(
         escape_terminal(f'Playing {source.name} on {topic}, and starting the node.'), style='dim'
@@ -69,6 +82,7 @@ def demo(
         client.wait_until_ready()
         for fields in _QUESTIONS:
             _show(client, fields)
+        _show_find(client, things, picture)
 
 
 def _photo() -> Path:
@@ -78,12 +92,7 @@ def _photo() -> Path:
 
 def _show(client: 'Client', fields: dict[str, Any]) -> None:
     out.print(f'\n{fields["question"]}', style='bold')
-    for _ in range(150):
-        if (answer := client.ask(**fields)).status not in _NO_FRAME_YET:
-            break
-        client.pause(0.2)
-    if not answer.ok:
-        raise VlmError(answer.error)
+    answer = _once_a_frame_has_come(client, partial(client.ask, **fields))
     usage = answer.usage
     out.print(escape_terminal(summary(answer)), soft_wrap=False)
     out.print(
@@ -91,3 +100,30 @@ def _show(client: 'Client', fields: dict[str, Any]) -> None:
         f'{usage.generated_tokens} tokens in {usage.decode_time:.2f} s',
         style='dim',
     )
+
+
+def _show_find(client: 'Client', things: list[str], picture: Path | None) -> None:
+    from sensor_msgs.msg import CompressedImage
+
+    drawn: list[Any] = []
+    client.node.create_subscription(CompressedImage, '/vlm/annotated/compressed', drawn.append, 1)
+    out.print(f'\nFind: {", ".join(things) or "anything"}', style='bold')
+    findings = _once_a_frame_has_come(client, partial(client.find, things=things))
+    out.print(escape_terminal(findings.summary), soft_wrap=False)
+    for sighting in findings.sightings:
+        out.print(escape_terminal(sighting_words(sighting)), style='dim')
+    if picture:
+        client.wait_for(lambda: drawn, 'the annotated frame')
+        with atomic_write(picture) as file:
+            file.write(drawn[-1].data)
+        err.print(escape_terminal(f'The frame with these boxes is in {picture}.'), style='dim')
+
+
+def _once_a_frame_has_come(client: 'Client', call: Callable[[], _Reply]) -> _Reply:
+    for _ in range(150):
+        if (reply := call()).status not in _NO_FRAME_YET:
+            break
+        client.pause(0.2)
+    if not reply.ok:
+        raise VlmError(reply.error)
+    return reply

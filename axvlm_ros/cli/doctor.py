@@ -25,10 +25,9 @@ Facts = Mapping[str, str]
 
 _PACKAGES = ('numpy', 'pillow', 'tokenizers', 'ml_dtypes', 'huggingface_hub')
 _EXTRAS = {
-    'cpu': ('onnxruntime', 'onnx', 'filelock', 'safetensors'),
+    'cpu': ('onnxruntime', 'onnx', 'filelock', 'safetensors', 'sentencepiece'),
     'bags': ('rosbags', 'mcap', 'jinja2'),
     'cluster': ('distributed',),
-    'visualglm': ('sentencepiece',),
     'demo': ('scikit-image',),
 }
 _ROS_VARIABLES = ('ROS_DISTRO', 'RMW_IMPLEMENTATION', 'ROS_DOMAIN_ID')

@@ -27,12 +27,12 @@ _LINKS = _words(
     'and or but while as that which who where when what there it they he she him them has have '
     'of in on at by for from with into onto over under near nearby beside behind between next '
     'above below across along alongside against around inside outside through toward towards up '
-    'down out off atop among underneath beneath amidst during like such also very all together '
-    'close visible made worn held lit hung shown seen lying could may might'
+    'past down out off atop among underneath beneath amidst during like such also very all '
+    'together close visible made worn held lit hung shown seen lying could may might'
 )
 _VERBS = _words(
-    'shows depicts features displays contains captures includes consists holds sits stands lies rests '
-    'hangs rides walks leads show hold sit stand lie rest hang wear ride walk see'
+    'shows depicts features displays contains captures includes consists holds sits stands '
+    'lies rests hangs rides walks leads show hold sit stand lie rest hang wear ride walk see'
 )
 _NOUNS_LIKE_VERBS = _words(
     'building ceiling painting railing clothing awning drawing string swing icing frosting '
@@ -53,18 +53,22 @@ _ALWAYS_PLURAL = _words(
 )
 
 
-def named_things(description: str) -> list[str]:
-    """'Two dogs lie on a red sofa in a room.' gives ['dog', 'red sofa']."""
-    things: dict[str, str] = {}
+def named_things(description: str) -> dict[str, bool]:
+    """By name, whether there are several. 'Dogs on a sofa.' gives {'dog': True, 'sofa': False}."""
+    names: dict[str, str] = {}
+    has_several: dict[str, bool] = {}
     is_thing = False
-    for link, (*modifiers, noun) in _noun_phrases(description.lower()):
-        noun = noun if noun in _ALWAYS_PLURAL else singular(noun)
+    for link, (*modifiers, word) in _noun_phrases(description.lower()):
+        noun = word if word in _ALWAYS_PLURAL else singular(word)
         name = ' '.join([*modifiers[-2:], noun])
         is_contents = is_thing and link == 'of'  # "a cup of tea", unlike "a pair of scissors"
         is_thing = noun not in _NOT_THINGS and len(name) <= _MAX_NAME_LENGTH
         if is_thing and not is_contents:
-            things.setdefault(noun, name)
-    return list(things.values())[:MAX_NAMED]
+            is_another = noun in names and link in ('a', 'an', 'another')
+            if names.setdefault(noun, name) != name and is_another:
+                names[noun] = noun  # "a black door and a wooden door"
+            has_several[noun] = has_several.get(noun, False) or is_another or noun != word
+    return {names[noun]: has_several[noun] for noun in list(names)[:MAX_NAMED]}
 
 
 def _noun_phrases(text: str) -> Iterator[tuple[str, list[str]]]:

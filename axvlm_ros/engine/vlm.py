@@ -89,8 +89,13 @@ class Vlm(ABC):
         if self.finder is None:
             raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
         rgb, cancel = as_rgb(picture), cancel or Cancel()
-        things = things or named_things(self.answer(Request(pictures=[rgb]), cancel).text)
-        return self.finder.find(rgb, things, min_score, cancel)
+        if things:
+            return self.finder.find(rgb, things, min_score, cancel)
+        has_several = named_things(self.answer(Request(pictures=[rgb]), cancel).text)
+        found = self.finder.find(rgb, list(has_several), min_score, cancel)
+        # Where the model saw one table, a second sighting is a part of it that lies apart.
+        best = {each.label: each for each in reversed(found)}
+        return [each for each in found if has_several[each.label] or each is best[each.label]]
 
     def answer(
         self,

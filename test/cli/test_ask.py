@@ -75,9 +75,11 @@ def test_control_characters_are_spelt_out():
 
 
 @pytest.mark.slow
-def test_the_demo_answers_about_the_users_own_picture(cat):
-    ended = axvlm('demo', cat)
+def test_the_demo_answers_about_the_users_own_picture(cat, tmp_path):
+    ended = axvlm('demo', cat, '--picture', tmp_path / 'found.jpg')
     assert ended.returncode == 0, ended.stderr
     assert 'cat' in ended.stdout.lower()
     assert '\nno (yes 0.' in ended.stdout
+    assert 'cat ahead' in ended.stdout.partition('Find')[2]
+    assert Image.open(tmp_path / 'found.jpg').size == Image.open(cat).size
     assert 'Traceback' not in ended.stderr

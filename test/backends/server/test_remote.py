@@ -17,10 +17,9 @@ from test.backends.server.scripted import (
 )
 
 
-@pytest.mark.parametrize('feature', [{'locate': True}, {'audio': [np.zeros(9, np.float32)]}])
-def test_locate_and_audio_are_refused(vlm, feature):
-    with pytest.raises(BadRequestError, match=f'takes no {next(iter(feature))}'):
-        vlm.ask(None, **feature)
+def test_audio_is_refused(vlm):
+    with pytest.raises(BadRequestError, match='takes no audio'):
+        vlm.ask(None, audio=[np.zeros(9, np.float32)])
 
 
 def test_a_server_that_ignores_the_schema_is_caught(vlm):
