@@ -4,10 +4,11 @@ from setuptools import find_packages, setup
 
 X86_LINUX = '; platform_system == "Linux" and platform_machine == "x86_64"'
 
-CPU = ['onnxruntime>=1.23', 'onnx>=1.17', 'filelock>=3.12', 'safetensors>=0.6.2']
+CPU = [
+    'onnxruntime>=1.23', 'onnx>=1.17', 'filelock>=3.12', 'safetensors>=0.6.2', 'sentencepiece>=0.2',
+]  # fmt: skip
 BAGS = ['rosbags>=0.11', 'mcap>=1.2', 'zstandard', 'lz4', 'jinja2>=3']
 CLUSTER = ['dask[distributed]>=2024.1']
-VISUALGLM = ['sentencepiece>=0.2']
 # ROS 2 Kilted as wheels, for a machine with no ROS. A board takes ROS from apt.
 ROS = [
     requirement + X86_LINUX
@@ -23,7 +24,7 @@ ROS = [
 DEMO = [*CPU, *BAGS, 'scikit-image>=0.21']
 FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi', 'scipy']
 TEST = [
-    *FAST_TEST, *CLUSTER, *VISUALGLM,
+    *FAST_TEST, *CLUSTER,
     'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
     'torch==2.13.0', 'py_trees', 'gguf',
     'transformers==5.27.1; python_version >= "3.11"',
@@ -70,7 +71,7 @@ setup(
         'cpu': CPU,
         'bags': BAGS,
         'cluster': [*BAGS, *CLUSTER],
-        'visualglm': [*CPU, *VISUALGLM],
+        'visualglm': CPU,
         'ros': ROS,
         'demo': DEMO,
         'test-fast': FAST_TEST,

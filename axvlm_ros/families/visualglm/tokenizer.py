@@ -28,7 +28,7 @@ class IceTokenizer(Tokenizer):
     """Reads an `ice_text.model`, the text model of icetk."""
 
     def __init__(self, path: Path) -> None:
-        with needs('visualglm'):
+        with needs('cpu'):
             from sentencepiece import SentencePieceProcessor
         try:
             self._model = SentencePieceProcessor(model_proto=path.read_bytes())
