@@ -52,7 +52,7 @@ class CpuSiglip:
         self.name = f'siglip-{_fingerprint(checkpoint)}'
 
     def embed_picture(self, picture: Rgb, cancel: Cancel) -> Floats:
-        return self._encode(picture, cancel)[0]
+        return np.array(self._encode(picture, cancel)[0])
 
     def embed_patches(self, picture: Rgb, cancel: Cancel) -> Floats:
         """[rows, columns, hidden_size]: the vector that each patch gives if it is pooled alone."""

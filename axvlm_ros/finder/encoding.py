@@ -54,8 +54,9 @@ class Encoding:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> 'Encoding':
-        arrays = dict(np.load(BytesIO(data)))
-        return cls(**arrays | {'size': tuple(arrays['size'].tolist())})
+        arrays = np.load(BytesIO(data))
+        size = tuple(arrays['size'].tolist())
+        return cls(arrays['patches'], arrays['scales'], arrays['colours'], size)
 
     def heat_map(self, vector: Floats) -> Floats:
         """[CELLS, CELLS]: the patches' cosines with a unit vector, upsampled along colour edges."""
@@ -100,7 +101,7 @@ def _coherence_weights(patches: Floats) -> Floats:
     centred = normalised(patches - patches.mean(axis=(0, 1)))
     inside = np.ones((*patches.shape[:2], 1), np.float32)
     coherence = (centred * _neighbour_sums(centred) / _neighbour_sums(inside)).sum(axis=-1)
-    return np.interp(coherence, (0, _COHERENT), (_LEAST_WEIGHT, 1)).astype(np.float32)
+    return np.asarray(np.interp(coherence, (0, _COHERENT), (_LEAST_WEIGHT, 1)), np.float32)
 
 
 def _neighbour_sums(grid: Floats) -> Floats:

@@ -15,6 +15,7 @@ Model = TypeVar('Model')
 
 RETRY_AFTER = 15.0
 """Seconds for which a failed load is reported again, rather than repeated."""
+_FAILED = 'The finder did not load. '
 
 
 class LazyModel(Generic[Model]):
@@ -75,5 +76,6 @@ class LazyModel(Generic[Model]):
 
 def _result(future: 'Future[Model]') -> Model:
     if error := future.exception():
-        raise ModelError(f'The finder did not load. {error}') from error
+        cause = str(error).removeprefix(_FAILED)  # One load may have waited for another.
+        raise ModelError(_FAILED + cause) from error
     return future.result()

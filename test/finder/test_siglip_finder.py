@@ -130,5 +130,8 @@ def test_a_broken_model_is_explained(tmp_path, monkeypatch, file, content, messa
 
 
 def test_a_wrong_name_says_which_option_to_set():
-    with pytest.raises(ModelError, match=r'is no folder here\. Set finder_model to'):
+    with pytest.raises(
+        ModelError,
+        match=r'^The finder did not load\. The model .* is no folder here\. Set finder_model to',
+    ):
         find(SiglipFinder(Options(finder_model='/no/such/folder')), CAT, 'cat')
