@@ -46,6 +46,7 @@ class AskJob(Job[list[Answer]]):
         self._settings = runtime.settings
         self._conversations = runtime.conversations
         self._camera_name = ''
+        self._uses_finder = False
         self._pinned_frames: list[Frame] | None = None
         self._started: float | None = None
         self._conversation: Conversation | None = None
@@ -59,7 +60,6 @@ class AskJob(Job[list[Answer]]):
         super().__init__(runtime.clock.steady(), timeout, background)
 
     def admit(self) -> None:
-        """Raise every error that can be known before the job's turn."""
         runtime, first = self._runtime, self._first
         for query in self._queries:
             query.check(self._settings)
@@ -69,13 +69,19 @@ class AskJob(Job[list[Answer]]):
         uses_camera = not first.images and not runtime.conversations.resume(first.conversation)
         if uses_camera:
             self._camera_name = runtime.camera(first.camera).name
-        runtime.ready_model()
+        vlm = runtime.ready_model()
         if uses_camera:
             frames = runtime.camera(first.camera).pick(first)
             # A frame asked for by stamp may be gone by its turn; any other is best picked then.
             self._pinned_frames = frames if first.stamp else None
         if not self.background:
             runtime.scheduler.check_room(self._settings.queue_size)
+        if first.locate and not vlm.locates:
+            self._uses_finder = True
+            runtime.finder_loader.load(vlm.finder)
+
+    def is_ready(self) -> bool:
+        return not (self._uses_finder and self._runtime.finder_loader.is_loading)
 
     def prepare(self) -> None:
         clock = self._runtime.clock

@@ -38,7 +38,6 @@ class FindJob(Job[Findings]):
         super().__init__(runtime.clock.steady(), timeout, background=False)
 
     def admit(self) -> None:
-        """Raise every error that can be known before the job's turn."""
         runtime = self._runtime
         self._query.check()
         self._camera = runtime.camera(self._query.camera)

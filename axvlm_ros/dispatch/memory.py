@@ -3,16 +3,15 @@
 import logging
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from axvlm_ros.dispatch.answering import as_vlm_error
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.health import Health, Level
 from axvlm_ros.dispatch.memory_job import Recorded, RecordJob
 from axvlm_ros.dispatch.memory_recorder import Recorder
 from axvlm_ros.dispatch.memory_sampler import Sampler
 from axvlm_ros.dispatch.recall_job import RecallJob, RecallQuery
+from axvlm_ros.dispatch.runner import JobRunner
 from axvlm_ros.dispatch.scheduler import Scheduler
 from axvlm_ros.dispatch.worker import Worker
 from axvlm_ros.errors import CanceledError, VlmError
@@ -35,7 +34,8 @@ class Memory:
     def __init__(self, runtime: 'Runtime', worker: Worker) -> None:
         self._runtime = runtime
         self._worker = worker
-        self._scheduler: Scheduler[Any] = Scheduler(runtime.clock)
+        self.scheduler: Scheduler[Any] = Scheduler(runtime.clock)
+        self._runner = JobRunner(self.scheduler, worker, runtime.ready_model)
         self._recorder = Recorder()
         self._job: RecordJob | None = None
         self._state: Recorded | VlmError | None = None
@@ -44,18 +44,10 @@ class Memory:
 
     def recall(self, query: RecallQuery, on_done: Callable[[Findings], None]) -> None:
         """Take a request. It gets exactly one reply."""
-        job = RecallJob(self._runtime, self._recorder, query, on_done)
-        try:
-            job.admit()
-            self._scheduler.check_room(self._runtime.settings.queue_size)
-        except Exception as error:
-            self._scheduler.stop(job, as_vlm_error(error))
-        else:
-            self._scheduler.submit(job)
-            self._run_next_job()
+        self._runner.submit(RecallJob(self._runtime, self._recorder, query, on_done))
 
     def tick(self) -> None:
-        self._scheduler.expire()
+        self.scheduler.expire()
         if not self._runtime.settings.recall_path or self._why_not_ready():
             return
         for sampler in self._samplers:
@@ -64,12 +56,11 @@ class Memory:
         is_due = has_samples or self._runtime.clock.steady() >= self._next_check
         if is_due and not self._job:
             self._job = RecordJob(self._runtime, self._recorder, self._samplers, self._on_recorded)
-            self._scheduler.submit(self._job)
-            self._run_next_job()
+            self._runner.submit(self._job)
 
     def stop(self) -> None:
         """Cancel the requests and the recording."""
-        self._scheduler.stop_all(CanceledError('The node stopped before it had answered.'))
+        self.scheduler.stop_all(CanceledError('The node stopped before it had answered.'))
         self.reset()
 
     def close(self) -> None:
@@ -93,7 +84,7 @@ class Memory:
         if state is None:
             return Health(Level.WARN, 'Loading the finder, and opening the file.', values)
         if isinstance(state, Recorded):
-            values |= {'frames': state.frames, 'waiting': self._scheduler.waiting}
+            values |= {'frames': state.frames, 'waiting': self.scheduler.waiting}
         if problem := self._problem():
             return Health(Level.ERROR, f'Not recording. {problem}', values)
         late = self._runtime.clock.steady() - self._job.created if self._job else 0.0
@@ -105,23 +96,6 @@ class Memory:
         if problem := next((sampler.problem for sampler in self._samplers if sampler.problem), ''):
             return Health(Level.WARN, f'Recording without viewpoints. {problem}', values)
         return Health(Level.OK, 'Recording.', values)
-
-    def _run_next_job(self) -> None:
-        while job := self._scheduler.start_next():
-            try:
-                vlm = self._runtime.ready_model()
-                job.prepare()
-            except Exception as error:
-                self._scheduler.complete(as_vlm_error(error))
-            else:
-                self._worker.run(partial(job.run, vlm), self._on_job_done)
-
-    def _on_job_done(self, result: object) -> None:
-        try:
-            self._scheduler.complete(result)
-        finally:
-            self._scheduler.expire()
-            self._run_next_job()
 
     def _on_recorded(self, result: Recorded | VlmError) -> None:
         self._job = None

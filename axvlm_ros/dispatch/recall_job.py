@@ -61,13 +61,13 @@ class RecallJob(Job[Findings]):
         super().__init__(runtime.clock.steady(), timeout, background=False)
 
     def admit(self) -> None:
-        """Raise every error that can be known before the job's turn."""
         self._query.check()
         if not self._settings.recall_path:
             raise BadRequestError(
                 'Recall is off. Set recall.path to the file in which to keep what the cameras see.'
             )
         self._runtime.ready_model()
+        self._runtime.memory.scheduler.check_room(self._settings.queue_size)
 
     def prepare(self) -> None:
         self._now = self._runtime.clock.now

@@ -1,10 +1,8 @@
 """The robot's whole behaviour. The node drives it from DDS, and a bag test from a recording."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
-from axvlm_ros.dispatch.answering import as_vlm_error
 from axvlm_ros.dispatch.ask_job import AskJob
 from axvlm_ros.dispatch.cameras import Camera
 from axvlm_ros.dispatch.captions import Captions
@@ -23,6 +21,7 @@ from axvlm_ros.dispatch.model_slot import ModelSlot
 from axvlm_ros.dispatch.parameter import Changes
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.recall_job import RecallQuery
+from axvlm_ros.dispatch.runner import JobRunner
 from axvlm_ros.dispatch.scheduler import Job, Scheduler
 from axvlm_ros.dispatch.sensors import Sensors
 from axvlm_ros.dispatch.settings import Settings
@@ -67,12 +66,13 @@ class Runtime:
         self.memory = Memory(self, memory_worker)
         self.finder_loader = FinderLoader(memory_worker)
         self.finder_health = FinderHealth(self)
+        self._runner = JobRunner(self.scheduler, worker, self.ready_model, self._update_clock)
         self._captions = Captions(self)
         self._health = HealthMonitor(self, Inspector(self, frame_worker))
         self._is_active = False
         self._was_ready: bool | None = None
 
-    # A request's life: admit, schedule, run, publish.
+    # Requests. `JobRunner` has their life from here on.
 
     def ask(
         self,
@@ -84,47 +84,20 @@ class Runtime:
         """Take a request: one query, or several about the same frames. Each gets one answer."""
         self._update_clock()
         job = AskJob(self, queries, requester or Requester(), background)
-        self._submit(job)
+        self._runner.submit(job)
         return job
 
     def find(self, query: FindQuery, on_done: Callable[[Findings], None]) -> FindJob:
         """Take a find. `on_done` is called exactly once, perhaps before this has returned."""
         self._update_clock()
         job = FindJob(self, query, on_done)
-        self._submit(job)
+        self._runner.submit(job)
         return job
 
     def recall(self, query: RecallQuery, on_done: Callable[[Findings], None]) -> None:
         """Likewise for a recall, which has a queue and a worker of its own."""
         self._update_clock()
         self.memory.recall(query, on_done)
-
-    def _submit(self, job: AskJob | FindJob) -> None:
-        try:
-            job.admit()
-        except Exception as error:
-            self.scheduler.stop(job, as_vlm_error(error))
-        else:
-            self.scheduler.submit(job)
-            self._run_next_job()
-
-    def _run_next_job(self) -> None:
-        while job := self.scheduler.start_next():
-            try:
-                vlm = self.ready_model()
-                job.prepare()
-            except Exception as error:
-                self.scheduler.complete(as_vlm_error(error))
-            else:
-                self.worker.run(partial(job.run, vlm), self._on_job_done)
-
-    def _on_job_done(self, result: object) -> None:
-        self._update_clock()
-        try:
-            self.scheduler.complete(result)  # Calls the job's `publish`.
-        finally:
-            self.scheduler.expire()
-            self._run_next_job()
 
     def cancel(self, job: Job[Any]) -> None:
         self.scheduler.stop(job, CanceledError('The client canceled the request.'))
@@ -147,7 +120,7 @@ class Runtime:
         self.scheduler.expire()
         self.watches.tick()
         self._captions.tick()
-        self._run_next_job()
+        self._runner.run_next_job()
         self.memory.tick()
         self._announce_readiness()
         self._health.tick()

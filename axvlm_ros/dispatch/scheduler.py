@@ -20,6 +20,9 @@ class Job(ABC, Generic[Result]):
         self.finished: float | None = None
         self.cancel = Cancel()
 
+    def admit(self) -> None:
+        """Raise every error that can be known before the job's turn."""
+
     def is_overdue(self) -> bool:
         """Whether this background job has given way to questions for long enough."""
         return False

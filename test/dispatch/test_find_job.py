@@ -196,6 +196,17 @@ def test_while_the_finder_loads_questions_go_on_and_the_find_takes_a_later_frame
     assert rig.find('red box').sightings
 
 
+def test_a_first_locate_waits_for_the_finder_likewise():
+    rig = Rig(memory_worker=(loader := ManualWorker()))
+    rig.showing['front'] = message_of(square(RED))
+    rig.run_for(0.1)
+    locate = rig.send('the red box', locate=True)
+    assert (rig.ask().ok, locate.answers) == (True, [])
+    loader.finish_all()
+    rig.run_for(0.1)
+    assert [region.label for region in locate.answer.regions] == ['red box']
+
+
 def test_a_load_that_failed_or_was_cleaned_up_is_started_again():
     rig = Rig(memory_worker=(loader := ManualWorker()))
     rig.show(0.0)
