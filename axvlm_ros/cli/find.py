@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -68,6 +69,10 @@ def find(
             from axvlm_ros.replay.reports.contact_sheet import write_contact_sheet
     if scheduler and not things:
         raise BadRequestError('--scheduler searches for things that you name. Name one.')
+    if path := next((thing for thing in things or () if _is_source(thing)), None):
+        raise BadRequestError(
+            f"'{path}' is a file, not a thing. Give one source: for several, give their folder."
+        )
     settings = read_settings(model, params_file)
     if min_score is not None:
         settings = replace(settings, finder_min_score=min_score)
@@ -87,6 +92,12 @@ def find(
     _show(found, as_json)
     if html:
         write_contact_sheet(html, source, settings, found)
+
+
+def _is_source(thing: str) -> bool:
+    """As from a shell's `*.jpg`. A file that is merely called 'cup' is no sign of that."""
+    is_there = os.path.exists(thing)  # noqa: PTH110 - Path's raises for a long name.
+    return is_there and ('.' in thing or os.sep in thing)
 
 
 def _show(found: Search, as_json: bool) -> None:

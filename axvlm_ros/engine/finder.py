@@ -1,12 +1,13 @@
 """The interface of the model that finds things by name, beside whichever VLM is loaded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from axvlm_ros.engine.arrays import Floats
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.request import check_text
 from axvlm_ros.engine.sighting import Sighting
+from axvlm_ros.engine.things import check_name
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.frames import Rgb
 
@@ -45,11 +46,10 @@ class Finder(ABC):
 
 
 def check_things(things: Sequence[str]) -> None:
-    if isinstance(things, str):
-        raise BadRequestError(f'Give a list of things, such as [{things[:MAX_THING_LENGTH]!r}].')
+    if isinstance(things, str) or not isinstance(things, Collection):
+        raise BadRequestError(f"Give a list of things, such as ['cup'], not {things!r:.80}.")
     if len(things) > MAX_THINGS:
         raise BadRequestError(f'There are {len(things):,} things; give {MAX_THINGS} at most.')
     for thing in things:
         check_text("A thing's name", thing, MAX_THING_LENGTH)
-        if not any(map(str.isalnum, thing)):
-            raise BadRequestError(f"{thing!r} names nothing. Give a name, such as 'red cup'.")
+        check_name(thing)

@@ -55,7 +55,6 @@ _ALWAYS_PLURAL = _words(
 
 def named_things(description: str) -> dict[str, bool]:
     """By name, whether there are several. 'Dogs on a sofa.' gives {'dog': True, 'sofa': False}."""
-    names: dict[str, str] = {}
     has_several: dict[str, bool] = {}
     is_thing = False
     for link, (*modifiers, word) in _noun_phrases(description.lower()):
@@ -64,11 +63,11 @@ def named_things(description: str) -> dict[str, bool]:
         is_contents = is_thing and link == 'of'  # "a cup of tea", unlike "a pair of scissors"
         is_thing = noun not in _NOT_THINGS and len(name) <= _MAX_NAME_LENGTH
         if is_thing and not is_contents:
-            is_another = noun in names and link in ('a', 'an', 'another')
-            if names.setdefault(noun, name) != name and is_another:
-                names[noun] = noun  # "a black door and a wooden door"
-            has_several[noun] = has_several.get(noun, False) or is_another or noun != word
-    return {names[noun]: has_several[noun] for noun in list(names)[:MAX_NAMED]}
+            # "The table" is the wooden table of an earlier sentence.
+            name = next((each for each in has_several if f' {each}'.endswith(f' {name}')), name)
+            is_another = name in has_several and link in ('a', 'an', 'another')
+            has_several[name] = has_several.get(name, False) or is_another or noun != word
+    return dict(list(has_several.items())[:MAX_NAMED])
 
 
 def _noun_phrases(text: str) -> Iterator[tuple[str, list[str]]]:

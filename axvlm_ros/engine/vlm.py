@@ -89,8 +89,8 @@ class Vlm(ABC):
         if self.finder is None:
             raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
         rgb, cancel = as_rgb(picture), cancel or Cancel()
-        if things:
-            return self.finder.find(rgb, things, min_score, cancel)
+        if len(things):
+            return self.finder.find(rgb, list(map(str, things)), min_score, cancel)
         has_several = named_things(self.answer(Request(pictures=[rgb]), cancel).text)
         found = self.finder.find(rgb, list(has_several), min_score, cancel)
         # Where the model saw one table, a second sighting is a part of it that lies apart.
@@ -144,6 +144,7 @@ class Vlm(ABC):
 
     def _locate(self, request: Request, cancel: Cancel) -> Answer:
         check_one_picture(request)
+        check_things([request.question])
         started, things = perf_counter(), [bare_name(request.question)]
         found = self.find(request.pictures[0], things, min_score=request.min_score, cancel=cancel)
         return Answer(

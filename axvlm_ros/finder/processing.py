@@ -47,8 +47,8 @@ class SiglipTokenizer:
         ids = [*self._encode(sentence.lower()), self._end]
         if len(ids) > self._length:
             raise BadRequestError(
-                f'{sentence!r} has {len(ids)} tokens, and the finder reads {self._length}. '
-                'Name the thing in fewer words.'
+                f'As {sentence!r}, a name has {len(ids)} tokens, and the finder reads '
+                f'{self._length}. Name the thing in fewer words.'
             )
         return np.array(ids + [self._padding] * (self._length - len(ids)), np.int64)
 

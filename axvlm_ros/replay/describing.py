@@ -18,6 +18,7 @@ from axvlm_ros.replay.executors import Executor, FrameTask, run_tasks
 from axvlm_ros.replay.reports.result_log import ResultLog
 
 _SPEED_OPTIONS = ('cpu_threads', 'npu_provider', 'npu_device', 'npu_kv_cache', 'server_timeout')
+_FINDER_OPTIONS = ('finder_model', 'finder_cpu_model')  # A replay finds nothing.
 # JSONL format 1 hashes these even at their defaults. Add nothing here.
 _ALWAYS_HASHED = ('temperature', 'top_k', 'top_p', 'repetition_penalty', 'seed')
 
@@ -80,7 +81,7 @@ def _setup_digest(query: Query, settings: Settings) -> str:
         if field.name in _ALWAYS_HASHED or value != field.default:
             setup[field.name] = value
     for name, value in settings.options.items():
-        if name not in _SPEED_OPTIONS and value != getattr(Settings, name):
+        if name not in (*_SPEED_OPTIONS, *_FINDER_OPTIONS) and value != getattr(Settings, name):
             setup[name] = value
     return hashlib.sha256(repr(sorted(setup.items())).encode()).hexdigest()[:16]
 

@@ -23,6 +23,7 @@ def vlm():
 def test_find_gives_each_things_sightings(vlm):
     [sighting] = vlm.find(square(RED), ['blue box', 'red box'])
     assert (sighting.label, sighting.roi) == ('red box', PATCH)
+    assert vlm.find(square(RED), np.array(['blue box', 'red box'])) == [sighting]
     assert vlm.find(square(RED), ['red box'], min_score=0.99) == []
 
 
@@ -42,6 +43,8 @@ def test_locate_goes_to_the_finder(vlm):
     assert (answer.regions, answer.text) == ((Region('red box', PATCH),), 'red box')
     absent = vlm.ask(square(RED), 'the blue box', locate=True)
     assert (absent.ok, absent.regions, absent.text) == (True, (), '')
+    with pytest.raises(BadRequestError, match='is a question'):
+        vlm.ask(square(RED), locate=True)
     with pytest.raises(BadRequestError, match='one picture, but the request has 2'):
         vlm.ask([square(RED)] * 2, 'the red box', locate=True)
 
@@ -50,6 +53,8 @@ def test_locate_goes_to_the_finder(vlm):
     ('arguments', 'message'),
     [
         ({'things': 'cup'}, r"a list of things, such as \['cup'\]"),
+        ({'things': None}, 'a list of things'),
+        ({'things': ['cup, dog']}, 'several things'),
         ({'things': ['cup', ' ']}, 'must be some text'),
         ({'things': [7]}, 'must be some text'),
         ({'things': ['?']}, 'names nothing'),

@@ -35,5 +35,6 @@ def test_a_model_that_runs_on_gives_few_and_short_names():
 
 
 def test_a_plural_or_a_second_one_means_several():
-    text = 'Two cups stand on a table near a black door and a wooden door. The table is round.'
+    text = 'Two cups stand on a table near a door and a door. The table is round.'
     assert named_things(text) == {'cup': True, 'table': False, 'door': True}
+    assert named_things('A red box and a blue box.') == {'red box': False, 'blue box': False}

@@ -10,7 +10,7 @@ from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer, Sampling
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.replay import frame_at
-from axvlm_ros.replay.describing import open_result_log, sample_bags
+from axvlm_ros.replay.describing import _setup_digest, open_result_log, sample_bags
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, rows, write_tour
 from test.replay.recordings import START, drive, image, write_mcap, write_ros2
@@ -166,3 +166,8 @@ def test_a_new_sampling_setting_stops_no_resume_until_it_is_used(tour, tmp_path)
         pytest.raises(BadRequestError, match='other settings'),
     ):
         open_result_log(path, Query(), Settings())
+
+
+def test_the_finders_settings_do_not_stop_a_log_from_resuming():
+    other = Settings(finder_model='npu/package', finder_cpu_model='a/b', finder_min_score=0.9)
+    assert _setup_digest(Query(), other) == _setup_digest(Query(), Settings())

@@ -99,6 +99,8 @@ def test_the_reports_show_the_boxes(run, tmp_path):
         ('find: cup', 'has no time'),
         ('at: 1, find: ', "'find' is empty"),
         ('at: 1, find: "?"', 'names nothing'),
+        ('at: 1, find: no cup', 'is a negation'),
+        ('at: 1, find: "cup, dog"', 'is several things'),
         ('at: 1, find: cup, expect: maybe', 'it is yes or no'),
         ('at: 1, find: cup, question: Wet', "'question' does not go with 'find'"),
         ('at: 1, find: cup, min_score: 70', 'from 0 to 1'),

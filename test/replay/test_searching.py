@@ -156,6 +156,7 @@ def test_with_no_thing_the_model_names_them(finder, bag, picture, monkeypatch):
         ('bag', 'Name one, or choose a moment with --at'),
         ('red.png --scheduler tcp://127.0.0.1:1', 'Name one'),
         ('bag ?!', 'names nothing'),
+        ('red.png red.png red', 'is a file, not a thing'),
         ('missing red', 'No such file'),
         ('notes.txt red', 'not a picture'),
         ('bag red --at 99', 'The bag is 6.000 s long'),
@@ -179,6 +180,12 @@ def test_bad_input_is_told_before_a_model_loads(
     monkeypatch.setattr(finder, 'encoding_space', lambda _: pytest.fail('The finder was loaded.'))
     with pytest.raises(VlmError, match=words):
         axvlm('find', *arguments.split())
+
+
+def test_a_picture_is_not_rotated_and_the_user_is_told(finder, picture, tmp_path, caplog):
+    (params := tmp_path / 'p.yaml').write_text('vlm: {ros__parameters: {camera.front.rotate: 90}}')
+    assert [row['roi'] for row in find(picture, 'red', '--params-file', params)[0]] == [ROI]
+    assert 'so it is not rotated' in caplog.text
 
 
 def thumbnails(page):

@@ -1,6 +1,7 @@
 """What can be searched: a bag, a video, a folder of pictures or one picture, as timed frames."""
 
 import io
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from axvlm_ros.frames.pictures import open_image
 from axvlm_ros.replay.bags.files import is_bag
 from axvlm_ros.replay.sources import is_video, picture_files
 from axvlm_ros.replay.video import Video
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_EVERY = 0.5
 
@@ -76,6 +79,8 @@ def open_recording(path: Path, selection: Selection, settings: Settings) -> Iter
             f"'{path}' is not a bag, so it has no topics. Leave out --topic, --camera and "
             '--depth-topic.'
         )
+    if any(camera.rotate for camera in settings.camera.values()):
+        logger.warning("'%s' is no camera of the parameters, so it is not rotated.", path)
     detect_blind = all(camera.detect_blind for camera in settings.camera.values())
     if path.is_dir():
         yield _folder(files, selection, detect_blind)
