@@ -17,7 +17,7 @@ from axvlm_ros.recall.index import Index
 from axvlm_ros.recall.snapshot import Snapshot
 from axvlm_ros.recall.store import Store
 
-_PATIENCE = 5  # Frames in a row without the thing, after which the search ends.
+_PATIENCE = 5  # Frames in a row without the thing, after which a search for more of it ends.
 _SPARE = 5  # Frames that may be checked beyond those asked for; twice that for the newest.
 _RIVALS = 2  # Frames that are checked in any case, beyond those asked for, as they may be better.
 _BATCH = 512  # Rows that are compared at a time with those checked.
@@ -98,11 +98,11 @@ class Shortlist:
         self._misses = 0
 
     def next(self) -> int | None:
-        if self._newest_first:
+        if self._newest_first and self.hits:
             budget = 2 * (self._count + _SPARE)
         else:
             budget = self._count + (_SPARE if len(self.hits) < self._count else _RIVALS)
-        if self._misses >= _PATIENCE or len(self._checked) >= budget:
+        if (self.hits and self._misses >= _PATIENCE) or len(self._checked) >= budget:
             return None
         if self._newest_first and self.hits and not self._misses:
             # Jump to the newest frame that looks the part; after a miss, try the likeliest.

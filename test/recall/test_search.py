@@ -48,7 +48,7 @@ def test_what_was_never_seen_gives_nothing_after_a_few_confirmations(store, newe
     fill(store, [red(number) for number in range(30)])
     finder = ColourFinder()
     assert recalled(store, 'elephant', finder, newest_first=newest_first) == []
-    assert 0 < finder.encoded <= 6
+    assert 0 < finder.encoded <= 3 + 5  # The documented budget.
 
 
 def test_min_score_steers_what_counts_as_seen(store):
@@ -62,6 +62,15 @@ def test_a_weak_sighting_counts_among_few_frames_but_not_among_many(store):
     assert recalled(store, min_score=0.7, between=(28, 30)) == [30]
     assert recalled(store, min_score=0.7) == []
     assert recalled(store, min_score=0.5) == [30]
+
+
+def test_a_thing_whose_frame_ranks_low_is_found_while_the_budget_lasts(store):
+    class BadRanker(ColourFinder):
+        def embed_text(self, thing, cancel):
+            return -super().embed_text(thing, cancel)
+
+    fill(store, [red(0), *map(room, range(1, 8))])
+    assert recalled(store, finder=BadRanker()) == [0]
 
 
 def test_a_thing_that_is_everywhere_costs_few_confirmations(store):
