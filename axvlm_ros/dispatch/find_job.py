@@ -50,17 +50,19 @@ class FindJob(Job[Findings]):
 
     def is_ready(self) -> bool:
         """It waits for the finder, and briefly for depth and transforms."""
-        runtime = self._runtime
-        if runtime.finder_loader.is_loading:
-            return False
-        runtime.feeds.request(self._camera.name)  # Again, as its turn may have been long in coming.
-        runtime.feeds.poll()
-        if runtime.clock.steady() - self.created >= self.timeout / 2:  # The rest is the model's.
-            return True
         try:
-            return not self._picker.should_wait()
+            if not self._picker.can_wait():
+                return True
+            return not (self._runtime.finder_loader.is_loading or self._awaits_sensors())
         except Exception:  # `prepare` raises it again, and then it ends this job alone.
             return True
+
+    def _awaits_sensors(self) -> bool:
+        runtime = self._runtime
+        runtime.feeds.request(self._camera.name)  # Again, as its turn may have been long in coming.
+        runtime.feeds.poll()
+        has_time = runtime.clock.steady() - self.created < self.timeout / 2  # Half is the model's.
+        return has_time and self._picker.should_wait()
 
     def prepare(self) -> None:
         """The placement is taken now: the robot moves on while the model runs."""

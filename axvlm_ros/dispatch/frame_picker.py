@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 MAX_LAG = 0.4
 """Seconds by which depth or a transform may trail its frame."""
-WINDOW = 0.5
-"""Seconds before the newest frame in which others may be picked. It exceeds `MAX_LAG`."""
+WINDOW = 1.2
+"""Seconds before the newest frame in which others may be picked: enough for TF at 1 Hz."""
 STARTUP = 2.5
 """Seconds for a new subscription's first messages: discovery, and a period at 1 Hz."""
+_MARGIN = 0.3  # Seconds: a few ticks.
 
 
 class FramePicker:
@@ -42,6 +43,12 @@ class FramePicker:
             if not placement.missing:
                 break
         return min(picks, key=lambda pick: len(pick[1].missing))
+
+    def can_wait(self) -> bool:
+        """False when the newest frame is about to go stale, as no other may follow it."""
+        limit = self._runtime.settings.max_frame_age
+        age = self._runtime.clock.now - self._camera.fresh_frame().time
+        return age < limit - min(_MARGIN, limit / 2)
 
     def should_wait(self) -> bool:
         """Whether the pick lacks something that is published, and may still be on its way."""

@@ -123,6 +123,35 @@ def test_then_it_answers_with_what_there_is(timeout, wait):
     assert (replies[0].status, replies[0].sightings[0].position) == (Status.OK, None)
 
 
+def test_its_own_wait_for_sensors_does_not_make_its_frame_stale():
+    rig = starting_rig()
+    replies = rig.send_find('red box')
+    rig.drive_for(2.6, frames=False)
+    assert replies[0].sightings
+
+
+def test_nor_does_its_wait_for_the_finder():
+    rig = Rig(memory_worker=ManualWorker())
+    rig.runtime.receive('front', message_of(square(RED)))
+    replies = rig.send_find('red box')
+    rig.run_for(5)
+    assert replies[0].sightings
+
+
+def test_a_camera_that_stops_while_the_find_is_queued_is_stale(rig):
+    rig.send()
+    replies = rig.send_find('red box')
+    rig.drive_for(2.5, frames=False, busy=True)
+    rig.worker.finish_all()
+    assert replies[0].status is Status.STALE_FRAME
+
+
+def test_with_tf_at_1_hz_it_takes_the_last_frame_that_has_a_transform(rig):
+    rig.sends = {'info', 'depth'}
+    rig.drive_for(0.9)
+    assert is_placed(rig.find('red box').sightings[0])
+
+
 def test_it_does_not_wait_for_what_nothing_publishes():
     rig = starting_rig()
     rig.feeds.published = {}
