@@ -52,9 +52,8 @@ class SetsGoal(Behaviour):
 
     def initialise(self):
         self.reply = self.client.call_async(self.request)
-        self.deadline = (
-            monotonic() + self.request.timeout + 1
-        )  # It replies by then, unless it died.
+        # The node replies by then, unless it has died.
+        self.deadline = monotonic() + self.request.timeout + 1
 
     def update(self):
         if monotonic() > self.deadline or not self.client.service_is_ready():
