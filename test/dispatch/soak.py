@@ -167,7 +167,9 @@ class Soak(Listener, ManualWorker):
                 self.runtime.change_settings(random_change(rng, self.runtime.settings.watches))
             self._follow_watches()
         if self._happens('jumps forward', 0.001):
-            self.now += rng.choice((3, 100))
+            self.now += (jump := rng.choice((3, 100)))
+            for camera in self._cameras.values():
+                camera.faulty_since += jump  # Frames are inspected on steady time.
         if self._happens('jumps back', 0.002):
             self.now -= 50
             self._start_epoch()
