@@ -84,10 +84,10 @@ class Vlm(ABC):
         cancel: Cancel | None = None,
     ) -> list[Sighting]:
         """Where these things are, best first. With none, the things that the model names."""
-        check_things(things)
-        check_min_score(min_score)
         if self.finder is None:
             raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
+        check_things(things)
+        check_min_score(min_score)
         rgb, cancel = as_rgb(picture), cancel or Cancel()
         if len(things):
             return self.finder.find(rgb, list(map(str, things)), min_score, cancel)
@@ -144,14 +144,14 @@ class Vlm(ABC):
 
     def _locate(self, request: Request, cancel: Cancel) -> Answer:
         check_one_picture(request)
-        check_things([request.question])
-        started, things = perf_counter(), [bare_name(request.question)]
+        started, things = perf_counter(), [request.question]
         found = self.find(request.pictures[0], things, min_score=request.min_score, cancel=cancel)
+        label = bare_name(request.question)
         return Answer(
             question=request.question,
-            text=', '.join(sighting.label for sighting in found),
+            text=', '.join([label] * len(found)),
             finish_reason='stop',
-            regions=tuple(Region(sighting.label, sighting.roi) for sighting in found),
+            regions=tuple(Region(label, sighting.roi) for sighting in found),
             usage=Usage(encode_time=perf_counter() - started),
         )
 
