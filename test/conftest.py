@@ -37,13 +37,22 @@ SLOW_FILES = (
 SLOW_FIXTURES = {'small_vlm', 'real_finder', 'real_smolvlm', 'tiny_minicpm', 'test_data'}
 
 
+class _NoSlowImports:
+    """Not None in `sys.modules`: scipy takes any entry 'torch' there for the real one."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name in ('torch', 'transformers', 'rclpy'):
+            raise ModuleNotFoundError(f'--fast tests must not import {name}', name=name)
+
+
 def pytest_addoption(parser):
     parser.addoption('--fast', action='store_true', help='only tests with no model, torch or ROS')
 
 
 def pytest_configure(config):
     if config.getoption('fast'):  # A test that does need one fails, even where it is installed.
-        sys.modules.update(dict.fromkeys(('torch', 'transformers', 'rclpy')))
+        sys.meta_path.insert(0, _NoSlowImports)
         os.environ['HF_HUB_CACHE'] = os.devnull
         os.environ['HF_HUB_OFFLINE'] = '1'
 
