@@ -29,7 +29,7 @@ SLOW_FILES = (
     'families/test_*.py',
     'replay/test_cluster.py',
     'finder/test_cpu.py',
-    'finder/test_npu.py',
+    'finder/test_npu*.py',
     'finder/test_siglip_finder.py',
     'ros',
     'simulator/test_*.py',

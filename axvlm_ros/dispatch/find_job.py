@@ -1,14 +1,13 @@
 """A find on its way to its sightings. The methods are in the order in which they run."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from axvlm_ros.dispatch.cameras import Camera
 from axvlm_ros.dispatch.finding import Findings, FindQuery, find_all
+from axvlm_ros.dispatch.findings_job import FindingsJob, OnFindings
 from axvlm_ros.dispatch.frame_picker import FramePicker
 from axvlm_ros.dispatch.placement import Placement
 from axvlm_ros.dispatch.scene import Scene
-from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.sentences import SentenceSplitter
 from axvlm_ros.engine import Vlm
 from axvlm_ros.errors import DeadlineError, VlmError
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
 
 
-class FindJob(Job[Findings]):
+class FindJob(FindingsJob):
     """It shares the queue, and the worker, with the questions."""
 
     # Set by `admit`.
@@ -27,15 +26,9 @@ class FindJob(Job[Findings]):
     _scene: Scene
     _placement: Placement
 
-    def __init__(
-        self, runtime: 'Runtime', query: FindQuery, on_done: Callable[[Findings], None]
-    ) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: 'Runtime', query: FindQuery, on_done: OnFindings) -> None:
+        super().__init__(runtime, query.timeout, on_done)
         self._query = query
-        self._on_done = on_done
-        self._settings = runtime.settings
-        timeout = query.timeout or self._settings.timeout
-        super().__init__(runtime.clock.steady(), timeout, background=False)
 
     def admit(self) -> None:
         runtime = self._runtime
@@ -79,13 +72,11 @@ class FindJob(Job[Findings]):
                 f'There was no answer within {self.timeout:g} s: the finder is still loading, '
                 'and its first use downloads it. Ask again soon.'
             )
-        if isinstance(result, VlmError):
-            self._on_done(Findings.failed(result))
-            return
         try:
-            self._announce(result)
+            if isinstance(result, Findings):
+                self._announce(result)
         finally:
-            self._on_done(result)
+            super().publish(result)
 
     def _announce(self, findings: Findings) -> None:
         runtime, listener = self._runtime, self._runtime.listener

@@ -1,16 +1,16 @@
 """From a scene and the names of things to placed sightings: what a find runs on the worker."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from axvlm_ros.dispatch.placement import Placement
+from axvlm_ros.dispatch.query import check_timeout
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.dispatch.summary import summarise
 from axvlm_ros.engine import Cancel, Sighting, Vlm
 from axvlm_ros.engine.finder import check_things
-from axvlm_ros.errors import BadRequestError, Status, VlmError, parameter_spelling
+from axvlm_ros.errors import Status, VlmError, parameter_spelling
 from axvlm_ros.frames import Rgb
 from axvlm_ros.frames.messages import size_of
 
@@ -26,8 +26,7 @@ class FindQuery:
 
     def check(self) -> None:
         check_things(self.things)
-        if not 0 <= self.timeout < math.inf:
-            raise BadRequestError(f'timeout is {self.timeout}; give seconds, or 0 for the default.')
+        check_timeout(self.timeout)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from axvlm_ros.dispatch.memory_recorder import Recorder, finder_of
+from axvlm_ros.dispatch.memory_recorder import Recorder
 from axvlm_ros.dispatch.memory_sampler import Sampler
 from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.engine import Vlm
@@ -51,7 +51,7 @@ class RecordJob(Job[Recorded]):
 
     @parameter_spelling()
     def run(self, vlm: Vlm) -> Recorded:
-        finder, max_bytes = finder_of(vlm), self._settings.recall_max_mb * 1e6
+        finder, max_bytes = vlm.require_finder(), self._settings.recall_max_mb * 1e6
         with self._recorder.opened(self._settings.recall_path, finder, self.cancel) as store:
             if self._now is not None:
                 store.rewind(self._now)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from axvlm_ros.dispatch.memory_sampler import Sample
 from axvlm_ros.dispatch.watch import is_same_scene, make_thumbnail
-from axvlm_ros.engine import Cancel, Vlm
+from axvlm_ros.engine import Cancel
 from axvlm_ros.engine.arrays import Floats
 from axvlm_ros.engine.finder import Finder
-from axvlm_ros.errors import BadFrameError, ModelError
+from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames import Rgb
 from axvlm_ros.geometry.poses import Pose
 from axvlm_ros.recall.file import StoreError
@@ -87,14 +87,6 @@ class Recorder:
             snapshot = Snapshot.of(picture, scene.rotate, viewpoint=pose, **source)
             last.frame, last.viewpoint = store.add(snapshot, last.vector, max_bytes), pose
         return True
-
-
-def finder_of(vlm: Vlm) -> Finder:
-    if vlm.finder is None:
-        raise ModelError(
-            'This model has no finder, which recall needs. Get it from axvlm_ros.load.'
-        )
-    return vlm.finder
 
 
 def _signature(path: Path) -> object:

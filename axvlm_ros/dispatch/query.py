@@ -67,9 +67,13 @@ class Query:
         check_picture_count(count)
         if self.locate and (count > 1 or not self.question.strip()):
             raise BadRequestError('locate needs one picture, and a question that names a thing.')
-        if not 0 <= self.timeout < math.inf:
-            raise BadRequestError(f'timeout is {self.timeout}; give seconds, or 0 for the default.')
+        check_timeout(self.timeout)
         if bool(self.roi.width) != bool(self.roi.height):
             raise BadRequestError(
                 f'roi is {self.roi.width}x{self.roi.height}; set both width and height, or neither.'
             )
+
+
+def check_timeout(timeout: float) -> None:
+    if not 0 <= timeout < math.inf:
+        raise BadRequestError(f'timeout is {timeout}; give seconds, or 0 for the default.')

@@ -1,19 +1,18 @@
 """A recall on its way to its sightings. The methods are in the order in which they run."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from axvlm_ros.dispatch.finding import Findings, FindQuery
-from axvlm_ros.dispatch.memory_recorder import Recorder, finder_of
+from axvlm_ros.dispatch.findings_job import FindingsJob, OnFindings
+from axvlm_ros.dispatch.memory_recorder import Recorder
 from axvlm_ros.dispatch.recall_summary import summarise
 from axvlm_ros.dispatch.scene import Scene
-from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.engine import Roi, Sighting, Vlm
-from axvlm_ros.errors import BadRequestError, VlmError, parameter_spelling
+from axvlm_ros.errors import BadRequestError, parameter_spelling
 from axvlm_ros.recall.search import Match, search
 
 if TYPE_CHECKING:
@@ -44,21 +43,13 @@ class RecallQuery:
             )
 
 
-class RecallJob(Job[Findings]):
+class RecallJob(FindingsJob):
     def __init__(
-        self,
-        runtime: 'Runtime',
-        recorder: Recorder,
-        query: RecallQuery,
-        on_done: Callable[[Findings], None],
+        self, runtime: 'Runtime', recorder: Recorder, query: RecallQuery, on_done: OnFindings
     ) -> None:
-        self._runtime = runtime
+        super().__init__(runtime, query.timeout, on_done)
         self._recorder = recorder
         self._query = query
-        self._on_done = on_done
-        self._settings = runtime.settings
-        timeout = query.timeout or self._settings.timeout
-        super().__init__(runtime.clock.steady(), timeout, background=False)
 
     def admit(self) -> None:
         self._query.check()
@@ -74,7 +65,7 @@ class RecallJob(Job[Findings]):
 
     @parameter_spelling()
     def run(self, vlm: Vlm) -> Findings:
-        query, now, finder = self._query, self._now, finder_of(vlm)
+        query, now, finder = self._query, self._now, vlm.require_finder()
         with self._recorder.opened(self._settings.recall_path, finder, self.cancel) as store:
             matches = search(
                 store,
@@ -90,9 +81,6 @@ class RecallJob(Job[Findings]):
         sightings = tuple(map(_as_sighting, matches))
         summary = summarise(query.thing, sightings, age, query.within, query.newest_first)
         return Findings(summary=summary, sightings=sightings)
-
-    def publish(self, result: Findings | VlmError) -> None:
-        self._on_done(Findings.failed(result) if isinstance(result, VlmError) else result)
 
 
 def _as_sighting(match: Match) -> Sighting:

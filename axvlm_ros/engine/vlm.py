@@ -84,18 +84,22 @@ class Vlm(ABC):
         cancel: Cancel | None = None,
     ) -> list[Sighting]:
         """Where these things are, best first. With none, the things that the model names."""
-        if self.finder is None:
-            raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
+        finder = self.require_finder()
         check_things(things)
         check_min_score(min_score)
         rgb, cancel = as_rgb(picture), cancel or Cancel()
         if len(things):
-            return self.finder.find(rgb, list(map(str, things)), min_score, cancel)
+            return finder.find(rgb, list(map(str, things)), min_score, cancel)
         has_several = named_things(self.answer(Request(pictures=[rgb]), cancel).text)
-        found = self.finder.find(rgb, list(has_several), min_score, cancel)
+        found = finder.find(rgb, list(has_several), min_score, cancel)
         # Where the model saw one table, a second sighting is a part of it that lies apart.
         best = {each.label: each for each in reversed(found)}
         return [each for each in found if has_several[each.label] or each is best[each.label]]
+
+    def require_finder(self) -> Finder:
+        if self.finder is None:
+            raise BadRequestError('This model cannot locate things. Get it from axvlm_ros.load.')
+        return self.finder
 
     def answer(
         self,

@@ -2,12 +2,6 @@
 
 import os
 import shutil
-import signal
-import subprocess
-import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -16,19 +10,14 @@ import transformers
 from ml_dtypes import bfloat16
 from PIL import Image
 
-import axvlm_ros
 from axvlm_ros.backends.axera import vendor
-from axvlm_ros.engine import Cancel, LoadJob, Options
-from axvlm_ros.errors import BadRequestError, CanceledError, ModelError, NotReadyError
-from axvlm_ros.finder.npu import NpuSiglip, recognises
-from axvlm_ros.finder.siglip_finder import SiglipFinder
-from test.backends.axera import programs
+from axvlm_ros.engine import Cancel
+from axvlm_ros.errors import BadRequestError, CanceledError, ModelError
+from axvlm_ros.finder.npu import recognises
 from test.backends.axera.test_lifecycle import SMALL
-from test.finder.tiny import VOCABULARY, write_tiny_siglip
 from test.pictures import CAT, COFFEE
-from test.recall.robot import Robot
 from test.simulator import packages
-from test.simulator.npu import CLEAN, PROVIDERS, environment, read_report
+from test.simulator.npu import PROVIDERS
 
 pytest_plugins = ['test.simulator.fixtures']
 
@@ -38,40 +27,6 @@ SENTENCE = 'a photo of a cup.'
 LFS_POINTER = b'version https://git-lfs.github.com/spec/v1\n'
 
 on_both = pytest.mark.parametrize('provider', PROVIDERS)
-
-
-@pytest.fixture(scope='module')
-def checkpoint(tmp_path_factory):
-    folder = tmp_path_factory.mktemp('siglip')
-    write_tiny_siglip(folder)
-    # With the real one's normaliser and special tokens, which the tiny tokenizer lacks.
-    spelling = {' ': '\u2581', '~': '<mask>'}
-    vocabulary = {spelling.get(token, token): number for number, token in enumerate(VOCABULARY)}
-    tokenizer = transformers.Siglip2Tokenizer(vocabulary, add_eos_token=True, padding_side='right')
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture
-def package(checkpoint, tmp_path):
-    return packages.siglip2(tmp_path / 'package', checkpoint)
-
-
-@pytest.fixture
-def load(npu, package, request):
-    """Gives the model, and the function that closes it."""
-
-    def load_siglip(folder=package, cancel=None, **options):
-        job = LoadJob(folder, Options(**options), cancel or Cancel())
-        request.addfinalizer(job.resources.close)
-        return NpuSiglip(job), job.resources.close
-
-    return load_siglip
-
-
-def on_a_new_thread(function, *arguments, **keywords):
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(function, *arguments, **keywords).result()
 
 
 @on_both
@@ -260,132 +215,3 @@ def test_npu_work_is_not_started_once_canceled(npu, load):
     with pytest.raises(CanceledError):
         load(cancel=cancel)
     assert (npu.loads, npu.runs) == (2, [])
-
-
-@on_both
-@pytest.mark.parametrize('first', ['finder', 'vlm'])
-def test_npu_is_shared_with_a_vlm_and_either_may_close_first(
-    npu, load, tiny_minicpm, provider, first
-):
-    def repeat(name):
-        """Until it is closed, always with the result that it gave alone."""
-        with suppress(NotReadyError):
-            while True:
-                assert work[name]() == alone[name]
-                rounds[name].release()
-
-    def wait_for_rounds(*names):
-        assert all(rounds[name].acquire(timeout=60) for name in names * 3)
-
-    stdout, vlm_package = sys.stdout, tiny_minicpm.package(**SMALL)
-    with ThreadPoolExecutor(3) as threads:
-        loading = threads.submit(load, npu_provider=provider)
-        vlm = on_a_new_thread(axvlm_ros.load, vlm_package, npu_provider=provider)
-        siglip, close_finder = loading.result()
-        work = {
-            'cat': lambda: siglip.embed_picture(CAT, Cancel()).tolist(),
-            'finder': lambda: siglip.embed_picture(COFFEE, Cancel()).tolist(),
-            'vlm': lambda: vlm.ask(None, max_tokens=2).text,
-        }
-        vlm.ask(None, max_tokens=2)  # From now on its prompt is cached.
-        alone = {name: run() for name, run in work.items()}
-        rounds = {name: threading.Semaphore(0) for name in work}
-        close = {'finder': close_finder, 'vlm': vlm.close}
-        running = [threads.submit(repeat, name) for name in work]
-        try:
-            wait_for_rounds(*work)
-            on_a_new_thread(close.pop(first))
-            [other] = close
-            assert work[other]() == alone[other]
-        finally:
-            close_finder()
-            vlm.close()
-        assert [future.exception() for future in running] == [None] * 3
-    assert npu.leaks == CLEAN
-    assert sys.stdout is stdout
-
-
-@on_both
-def test_npu_finder_waits_for_a_vlms_pass_until_canceled(npu, load, tiny_minicpm, provider):
-    class CancelWhileWaiting(Cancel):
-        def check(self):
-            if next(checks) == 2:
-                self.set()
-            super().check()
-
-    def embed_in_mid_pass(*_):
-        npu.before_run.clear()
-        with pytest.raises(CanceledError):
-            siglip.embed_picture(CAT, CancelWhileWaiting())
-
-    (siglip, _), checks = load(npu_provider=provider), iter(range(3))
-    with axvlm_ros.load(tiny_minicpm.package(**SMALL), npu_provider=provider) as vlm:
-        npu.before_run.append(embed_in_mid_pass)
-        vlm.ask(None, max_tokens=1)
-    assert not list(checks)
-    assert ('siglip_vision', 0) not in npu.runs
-
-
-def test_npu_finder_beside_no_npu_vlm_is_freed_on_sigterm(package, tmp_path, request):
-    process = subprocess.Popen(
-        programs.command(programs.embed_forever, package, 'card'),
-        env=os.environ | environment(report=tmp_path / 'report'),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    request.addfinalizer(process.kill)
-    assert process.stdout.readline() == 'embedding\n'
-    process.terminate()
-    assert (process.communicate(timeout=120)[1], process.returncode) == ('', 128 + signal.SIGTERM)
-    assert read_report(tmp_path / 'report').leaks == CLEAN
-
-
-@pytest.fixture
-def robot_with(npu, checkpoint, tmp_path, monkeypatch):
-    """A runtime that records with a finder's model. Random weights give only low scores."""
-
-    @contextmanager
-    def start(model, **options):
-        robot = Robot(tmp_path / 'seen.db', {'finder.min_score': 0.0})
-        options = Options(finder_model=str(model), finder_cpu_model=str(checkpoint), **options)
-        with closing(SiglipFinder(options)) as robot.vlm.finder, closing(robot.runtime.memory):
-            yield robot
-
-    monkeypatch.setenv('AXVLM_CACHE', str(checkpoint / 'converted'))
-    return start
-
-
-@on_both
-def test_npu_gives_recall_its_vectors_and_the_cpu_its_boxes(
-    npu, robot_with, package, checkpoint, tmp_path, provider
-):
-    def record_and_recall(model):
-        with robot_with(model, npu_provider=provider) as robot:
-            robot.look(CAT)
-            robot.look(COFFEE)
-        with robot_with(model, npu_provider=provider) as restarted:
-            restarted.run_for(1)
-            found = [each for thing in things for each in restarted.sightings(thing)]
-        return [(each.label, each.seen, each.score, each.roi) for each in found]
-
-    things = ['cup', 'egg', 'fire extinguisher', 'scissors', 'the red box', 'x', 'zebra crossing']
-    expected = record_and_recall(checkpoint)
-    assert expected
-    assert npu.loads == 0
-    (tmp_path / 'seen.db').unlink()
-    assert record_and_recall(package) == expected
-    assert [graph for graph, _ in npu.runs] == ['siglip_vision'] * 2 + ['siglip_text'] * len(things)
-
-
-def test_npu_vectors_are_never_mixed_with_a_file_of_the_cpus(robot_with, package, checkpoint):
-    with robot_with(checkpoint) as robot:
-        robot.look(CAT)
-    before = robot.path.read_bytes()
-    with robot_with(package) as robot:
-        robot.look(COFFEE)
-        findings = robot.recall('cup')
-        assert not findings.ok
-        assert "cannot be compared with this finder's, 'siglip2-npu-" in findings.error
-        assert robot.recall_health.startswith('ERROR: Not recording.')
-    assert robot.path.read_bytes() == before
