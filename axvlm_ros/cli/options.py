@@ -22,13 +22,21 @@ ParamsFile = Annotated[
     Path | None,
     typer.Option('--params-file', help="The node's YAML, for the same model and settings."),
 ]
+Node = Annotated[
+    str | None,
+    typer.Option(
+        '--node',
+        help='The node whose sections of the --params-file count, such as /robot1/vlm.',
+        show_default='/vlm',
+    ),
+]
 Topic = Annotated[
     str | None, typer.Option('--topic', help="A bag's camera, where several could be meant.")
 ]
 Camera = Annotated[str | None, typer.Option('--camera', help='A camera of the --params-file.')]
 
 
-def read_settings(model: str | None, params_file: Path | None) -> Settings:
+def read_settings(model: str | None, params_file: Path | None, node: str | None = None) -> Settings:
     """The node's settings as the file gives them; `--model` wins over the file."""
     values = read_params_file(params_file) if params_file else {}
     settings = Settings.read(values | ({'model': model} if model else {}))
