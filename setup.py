@@ -7,7 +7,8 @@ X86_LINUX = '; platform_system == "Linux" and platform_machine == "x86_64"'
 CPU = [
     'onnxruntime>=1.23', 'onnx>=1.17', 'filelock>=3.12', 'safetensors>=0.6.2', 'sentencepiece>=0.2',
 ]  # fmt: skip
-BAGS = ['rosbags>=0.11', 'mcap>=1.2', 'zstandard', 'lz4', 'jinja2>=3']
+BAGS = ['rosbags>=0.11', 'mcap>=1.2', 'zstandard', 'lz4', 'jinja2>=3', 'protobuf>=4.21']
+VIDEO = ['av>=16']  # Before FFmpeg 8, H.265 with a lost packet decodes to a wrong picture.
 CLUSTER = ['dask[distributed]>=2024.1']
 # ROS 2 Kilted as wheels, for a machine with no ROS. A board takes ROS from apt.
 ROS = [
@@ -21,7 +22,7 @@ ROS = [
         'ros-visualization-msgs~=5.5.1',
     )
 ]
-DEMO = [*CPU, *BAGS, 'scikit-image>=0.21']
+DEMO = [*CPU, *BAGS, *VIDEO, 'scikit-image>=0.21']
 FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi', 'scipy']
 TEST = [
     *FAST_TEST, *CLUSTER,
@@ -70,6 +71,7 @@ setup(
     extras_require={
         'cpu': CPU,
         'bags': BAGS,
+        'video': VIDEO,
         'cluster': [*BAGS, *CLUSTER],
         'visualglm': CPU,
         'ros': ROS,

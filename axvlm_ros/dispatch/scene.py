@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from axvlm_ros.engine import Header, Roi, Stamp
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames import Rgb
 from axvlm_ros.frames.blindness import blindness
+from axvlm_ros.frames.messages import image_message
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,7 @@ class Scene:
     @classmethod
     def of_picture(cls, picture: Rgb) -> 'Scene':
         """A picture that came from no camera."""
-        height, width = picture.shape[:2]
-        layout = {'height': height, 'width': width, 'step': 3 * width, 'is_bigendian': 0}
-        return cls(
-            [SimpleNamespace(header=Header(), encoding='rgb8', data=picture.ravel(), **layout)]
-        )
+        return cls([image_message(picture)])
 
     @property
     def header(self) -> Header:

@@ -36,6 +36,8 @@ class CameraSettings:
     detect_late: bool = parameter(True, 'The time that a frame was on its way counts as age')
     info_topic: str = parameter('', 'CameraInfo; empty is camera_info beside the image', _FIXED)
     depth_topic: str = parameter('', 'Depth that is registered to it; empty is none', _FIXED)
+    encoding: str = parameter('', "Overrules the driver's label; empty keeps it")
+    bit_depth: int = parameter(0, 'The bits that a 16-bit camera uses; 0 guesses', high=16)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Decoding and inspecting camera messages, from rclpy or from rosbags."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,14 @@ from axvlm_ros.frames.pixels import (
     check_total_pixels,
 )
 from axvlm_ros.frames.raw import decode_raw, payload, row_stride
+from axvlm_ros.frames.video import is_video, lone_frame
 
 
 def decode(message: Any) -> Rgb:
     """An Image or CompressedImage -> a new RGB array [height, width, 3]."""
     label = _encoding_label(message)
+    if is_video(message):
+        return lone_frame(message).decode()
     if is_depth(label):
         raise BadFrameError(
             f'This is a depth image ({label!r}), which a vision-language model cannot read. '
@@ -43,6 +47,8 @@ def kind_of(message: Any) -> Kind:
     """Colour, mono or depth, found without decoding the pixels."""
     if is_depth(_encoding_label(message)):
         return Kind.DEPTH
+    if is_video(message):
+        return Kind.COLOUR
     if _is_compressed(message):
         return compressed_kind(message)
     encoding = find_encoding(message.encoding)
@@ -77,6 +83,8 @@ def check_total_size(messages: Sequence[Any]) -> None:
 
 def size_of(message: Any) -> tuple[int, int]:
     """Its width and height, found without decoding the pixels."""
+    if is_video(message):
+        return lone_frame(message).size
     if _is_compressed(message):
         return compressed_size(message)
     return int(message.width), int(message.height)
@@ -102,6 +110,18 @@ def stamp_of(message: Any) -> int:
     """Its header's stamp, in nanoseconds."""
     stamp = message.header.stamp
     return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
+def make_header(sec: int = 0, nanosec: int = 0, frame_id: str = '') -> Any:
+    return SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id=frame_id)
+
+
+def image_message(picture: Rgb, header: Any = None) -> Any:
+    """A stand-in for the rgb8 Image that holds these pixels."""
+    height, width = picture.shape[:2]
+    layout = {'height': height, 'width': width, 'step': 3 * width, 'is_bigendian': 0}
+    header = header or make_header()
+    return SimpleNamespace(header=header, encoding='rgb8', data=picture.ravel(), **layout)
 
 
 def _is_compressed(message: Any) -> bool:

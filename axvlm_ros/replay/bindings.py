@@ -15,7 +15,6 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class CameraBinding:
     topic: str
-    message_type: str
     camera: str
     """Its name in the node's parameters; empty if it has none there."""
     rotate: int
@@ -49,8 +48,7 @@ def bind_camera(
         wanted = settings.camera[name]
         if is_guess and wanted.topic != CameraSettings.topic:
             logger.warning("Camera '%s': the bag has no %s; using %s.", name, wanted.topic, topic)
-        message_type = bag.message_type(topic)
-        return CameraBinding(topic, message_type, name, wanted.rotate, wanted.detect_blind)
+        return CameraBinding(topic, name, wanted.rotate, wanted.detect_blind)
     if any(each.rotate for each in settings.camera.values()):
         logger.warning('No camera in the parameters has the topic %s, so it is not rotated.', topic)
-    return CameraBinding(topic, bag.message_type(topic), '', 0)
+    return CameraBinding(topic, '', 0)

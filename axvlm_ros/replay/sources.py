@@ -16,6 +16,7 @@ from axvlm_ros.errors import BadRequestError
 from axvlm_ros.extras import needs
 from axvlm_ros.frames import Rgb, as_rgb
 from axvlm_ros.replay.bags.files import is_bag
+from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bags.storage import IMAGE
 from axvlm_ros.replay.video import Video
 
@@ -32,11 +33,11 @@ LONGEST_SIDE = 1920
 
 @dataclass(frozen=True)
 class TimedFrame:
-    """A recorded message as it is serialised, or pixels that need a message made for them."""
+    """A recorded message as it was, or pixels that need a message made for them."""
 
     seconds: float
     topic: str
-    content: bytes | Rgb
+    content: BagFrame | Rgb
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,11 @@ def _recording(bag: 'Bag', wanted: str | None) -> FrameSource:
 
     def frames() -> Iterator[TimedFrame]:
         for _, topic, number in bag.timeline(topics):
-            frame = bag.frame(topic, number)
+            frame = bag.recorded(topic, number)
             if frame.damage:
                 logger.warning('Skipped %s at %.3f s: %s.', topic, frame.seconds, frame.damage)
             else:
-                yield TimedFrame(frame.seconds, topic, frame.cdr)
+                yield TimedFrame(frame.seconds, topic, frame)
 
     return FrameSource({topic: bag.message_type(topic) for topic in topics}, frames, bag.start_ns)
 

@@ -10,13 +10,13 @@ from axvlm_ros.replay.executors import FrameTask, answer_task
 from axvlm_ros.replay.simulation import Simulation
 from test.dispatch.fakes import PixelVlm, picture
 from test.finder.fakes import ColourFinder
-from test.replay.recordings import IMAGE, image
+from test.replay.recordings import image
 
 
 def test_a_frame_is_freed_with_its_answer_and_waits_for_no_garbage_collection(request):
     messages = [image(picture(0.9))]
     reference = weakref.ref(messages[0])
-    binding = CameraBinding('/camera', IMAGE, 'front', 0)
+    binding = CameraBinding('/camera', 'front', 0)
     task = FrameTask(mock.Mock(message=messages.pop), binding, (Query('Red?', yes_no=True),))
     gc.disable()
     request.addfinalizer(gc.enable)

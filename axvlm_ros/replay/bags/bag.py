@@ -1,12 +1,10 @@
 """A recording: its cameras, and the frame that a node would have held at any time."""
 
-import heapq
 import itertools
 import logging
 import sqlite3
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import lru_cache, partial
 from pathlib import Path
@@ -14,31 +12,31 @@ from pathlib import Path
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
-from rosbags.serde import SerdeError
 
-from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError
+from axvlm_ros.errors import BadRequestError, NoFrameError
 from axvlm_ros.replay.bags import files
+from axvlm_ros.replay.bags.camera_types import is_camera_type
 from axvlm_ros.replay.bags.chunked import PARSE_ERRORS, ChunkedStorage
-from axvlm_ros.replay.bags.frame import BagFrame, ros_types
+from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bags.mcap_parser import McapParser
 from axvlm_ros.replay.bags.ros1_parser import Ros1Parser
 from axvlm_ros.replay.bags.sqlite import SqliteStorage
 from axvlm_ros.replay.bags.storage import (
     CAMERA_INFO,
-    IMAGE_TYPES,
     TRANSFORMS,
     Index,
     Storage,
     Stream,
 )
+from axvlm_ros.replay.source import Source
 
 logger = logging.getLogger(__name__)
 
 _BEFORE_ALL = -np.inf
-_READ_ERRORS = (OSError, AssertionError, SerdeError, sqlite3.DatabaseError, zstandard.ZstdError)
+_READ_ERRORS = (OSError, sqlite3.DatabaseError, zstandard.ZstdError)
 
 
-class Bag:
+class Bag(Source):
     """Opening reads only the indexes. `seconds` count from the first message on any topic.
 
     With `sensors`, CameraInfo and TF messages are indexed too, and are read like frames.
@@ -46,11 +44,12 @@ class Bag:
 
     def __init__(self, path: Path, *, sensors: bool = False) -> None:
         self.path = path
-        self._wanted = (*IMAGE_TYPES, CAMERA_INFO, TRANSFORMS) if sensors else IMAGE_TYPES
+        self._wanted = (CAMERA_INFO, TRANSFORMS) if sensors else ()
         self.warnings: list[str] = []
         self._cleanup = ExitStack()
         self._scratch_names = itertools.count()
         self._scratch_folder: Path | None = None
+        self._reader = lru_cache(maxsize=1)(lambda source: self._sources[source][0].reader())
         try:
             self._index({file: self._open(file) for file in files.storage_files(path)})
         except OSError as error:
@@ -60,19 +59,13 @@ class Bag:
             self.close()
             raise
 
-    def __enter__(self) -> 'Bag':
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
+        self._reader.cache_clear()
         self._cleanup.close()
 
     @property
     def topics(self) -> list[str]:
-        """The camera topics that have frames."""
-        return self.topics_of(*IMAGE_TYPES)
+        return sorted(topic for topic in self._frames if is_camera_type(self.message_type(topic)))
 
     @property
     def is_truncated(self) -> bool:
@@ -85,53 +78,27 @@ class Bag:
         return self._sources[int(self._frames[topic][3, 0])][1].message_type
 
     def times(self, topic: str) -> NDArray[np.int64]:
-        """When each of a topic's frames was recorded, in nanoseconds since 1970, ascending."""
         return self._frames[topic][0, :]
 
-    def timeline(self, topics: Iterable[str]) -> Iterator[tuple[float, str, int]]:
-        """The seconds, topic and number of each frame on `topics`, in the order of recording."""
-        frames = (zip(self.times(t), itertools.repeat(t), itertools.count()) for t in topics)
-        return ((self.seconds(time), topic, number) for time, topic, number in heapq.merge(*frames))
-
-    def seconds(self, time_ns: int) -> float:
-        return (int(time_ns) - self.start_ns) / 1e9
-
-    def locate(self, topic: str, seconds: float, max_frame_age: float) -> int:
-        """The number of the newest frame at or before that time; before any, of the first."""
-        if not seconds >= 0:
-            raise BadRequestError(f"A time counts seconds from the bag's start; {seconds} cannot.")
-        times = self.times(topic)
-        time_ns = min(self.start_ns + round(min(seconds, 1e10) * 1e9), np.iinfo(np.int64).max)
-        number = max(0, int(np.searchsorted(times, time_ns, side='right')) - 1)
-        self._check_nothing_lost(self.seconds(time_ns), self.seconds(times[number]))
-        age = (time_ns - int(times[number])) / 1e9
-        if -age > max_frame_age:
-            raise NoFrameError(
-                f'{topic} has no frame at {seconds:g} s; its first is at '
-                f'{self.seconds(times[0]):.3f} s. Choose a later time.'
-            )
-        if age > max_frame_age:
-            raise StaleFrameError(
-                f'At {seconds:g} s the newest frame on {topic} is {age:.1f} s old; max_frame_age '
-                f'is {max_frame_age} s. The bag is {self.duration:.3f} s long.'
-            )
-        return number
+    def recording_order(self, topic: str) -> NDArray[np.intp]:
+        """The numbers of a topic's frames in the order of writing, which video is decoded in."""
+        _, blocks, offsets, sources = self._frames[topic]
+        return np.lexsort((offsets, blocks, sources))
 
     def frame(self, topic: str, number: int) -> BagFrame:
-        [frame] = self.frames(topic, [number])
-        return frame
+        """A frame of video comes decoded, as its message means nothing alone."""
+        return self.recorded(topic, number)
 
-    def frames(self, topic: str, numbers: Iterable[int]) -> Iterator[BagFrame]:
-        """Neighbours in one chunk are unpacked once."""
-        reader = lru_cache(maxsize=1)(lambda source: self._sources[source][0].reader())
-        for number in numbers:
-            time_ns, block, offset, source = map(int, self._frames[topic][:, number])
-            _, stream = self._sources[source]
-            frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
-            try:
-                yield frame(_as_cdr(reader(source)(block, offset), stream))
-            except (*PARSE_ERRORS, *_READ_ERRORS) as error:
-                yield frame(b'', damage=str(error) or type(error).__name__)
+    def recorded(self, topic: str, number: int) -> BagFrame:
+        """The message as it was recorded."""
+        time_ns, block, offset, source = map(int, self._frames[topic][:, number])
+        _, stream = self._sources[source]
+        frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
+        try:
+            data = _unpacked(self._reader(source)(block, offset))
+        except (*PARSE_ERRORS, *_READ_ERRORS) as error:
+            return frame(b'', damage=str(error) or type(error).__name__)
+        return frame(data, serialization=stream.serialization)
 
     def _open(self, file: Path) -> Storage | None:
         """None for a file so short, or so damaged, that nothing of it can be read."""
@@ -197,7 +164,6 @@ class Bag:
             end = end if index.end is None else self.seconds(index.end)
 
     def _check_nothing_lost(self, asked: float, found: float) -> None:
-        """A loss between a time and its frame may have held the frame that the node had."""
         if cause := self._losses.get(_BEFORE_ALL):
             raise NoFrameError(
                 f'{cause}, which times count from. Copy the bag again, or name one of its whole '
@@ -211,9 +177,7 @@ class Bag:
                 )
 
 
-def _as_cdr(data: bytes, stream: Stream) -> bytes:
-    if stream.serialization == 'ros1':
-        return bytes(ros_types().ros1_to_cdr(data, stream.message_type))
+def _unpacked(data: bytes) -> bytes:
     if data.startswith(files.ZSTD):
         return zstandard.ZstdDecompressor().decompressobj().decompress(data)
     return data

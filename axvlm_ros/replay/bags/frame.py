@@ -1,42 +1,39 @@
-"""One recorded message."""
+"""One frame of a source, or one recorded message."""
 
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
-
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-from rosbags.typesys.store import Typestore
 
 from axvlm_ros.errors import BadFrameError
 
 
-@cache
-def ros_types() -> Typestore:
-    """These messages are the same in every release, so a bag's own types aren't needed."""
-    return get_typestore(Stores.ROS2_HUMBLE)
-
-
 @dataclass(frozen=True)
 class BagFrame:
-    """A message as ROS 2 serialises it, and when it was recorded."""
+    """A message, and when it was recorded. It is self-contained, so it can go to a Dask worker."""
 
     topic: str
     message_type: str
     time_ns: int
     seconds: float
-    """Since the bag's start."""
+    """Since the source's start."""
     cdr: bytes = field(repr=False)
+    """The message as it is serialised; empty with `decoded`."""
     damage: str = ''
-    """Why `cdr` could not be read. One bad frame doesn't stop a run, so it is raised late."""
+    """Why it could not be read. One bad frame doesn't stop a run, so it is raised late."""
+    serialization: str = 'cdr'
+    decoded: Any = field(default=None, repr=False, compare=False)
+    """The message, for pixels that came from a video or a picture."""
 
     def message(self) -> Any:
-        """Deserialised. An Image or CompressedImage is for `frames.decode`."""
+        """Deserialised. A camera's is an Image or a CompressedImage, for `frames.decode`."""
+        if self.decoded is not None:
+            return self.decoded
+        from axvlm_ros.replay.bags.deserializing import deserialize  # Only a bag needs its extra.
+
         try:
             if self.damage:
                 raise ValueError(self.damage)
-            return ros_types().deserialize_cdr(self.cdr, self.message_type)
-        except (SerdeError, ValueError, AssertionError, IndexError) as error:
+            return deserialize(self.cdr, self.message_type, self.serialization)
+        except ValueError as error:
             raise BadFrameError(
                 f'The message on {self.topic} at {self.seconds:.3f} s is damaged ({error}). '
                 'Choose another time.'

@@ -5,18 +5,19 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from axvlm_ros.replay.bags.camera_types import is_camera_type
+
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
 CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
 TRANSFORMS = 'tf2_msgs/msg/TFMessage'
-IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 
 _RENAMED = {'tf/msg/tfMessage': TRANSFORMS}  # Before tf2, with the same fields.
 
 
 @dataclass(frozen=True)
 class Stream:
-    """A topic, and how its messages are serialised: 'cdr' or 'ros1'."""
+    """A topic, and how its messages are serialised, such as 'cdr' or 'ros1'."""
 
     topic: str
     message_type: str
@@ -26,11 +27,11 @@ class Stream:
 def wanted_stream(
     wanted: Collection[str], topic: str, message_type: str, serialization: str
 ) -> Stream | None:
-    """None for a topic whose type isn't `wanted`; ROS 1 type names become ROS 2's."""
+    """None unless it is a camera's, or its type is `wanted`. ROS 1 type names become ROS 2's."""
     if '/msg/' not in message_type:
         message_type = message_type.replace('/', '/msg/')
     message_type = _RENAMED.get(message_type, message_type)
-    if message_type in wanted and serialization in ('cdr', 'ros1'):
+    if is_camera_type(message_type) or message_type in wanted:
         return Stream('/' + topic.lstrip('/'), message_type, serialization)
     return None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcap.writer import Writer
 
-from axvlm_ros.replay.bags.frame import ros_types
+from axvlm_ros.replay.bags.deserializing import ros_types
 from axvlm_ros.replay.reports.files import LIBRARY, atomic_write
 
 TOPIC = '/vlm/description'

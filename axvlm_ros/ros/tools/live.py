@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from rclpy.duration import Duration
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import RegionOfInterest
 
 from axvlm_ros.dispatch import Query, Settings
@@ -14,13 +13,12 @@ from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.engine import Answer, Stamp
 from axvlm_ros.errors import BadFrameError, DeadlineError, Status
 from axvlm_ros.replay.bags.frame import BagFrame
-from axvlm_ros.replay.bags.storage import COMPRESSED_IMAGE
 from axvlm_ros.replay.bindings import CameraBinding
 from axvlm_ros.replay.executors import FrameTask
 from axvlm_ros.replay.expectations import ExpectedThings
 from axvlm_ros.replay.search.checks import FindTask
 from axvlm_ros.ros.tools.client import Client, connect
-from axvlm_ros.ros.tools.player import MESSAGE_TYPES
+from axvlm_ros.ros.tools.image_messages import ros_message
 from axvlm_ros.ros.tools.processes import isolate, running_node
 
 _HOUR = 3600.0
@@ -59,7 +57,7 @@ def _live_cameras(
     names = {binding: f'bag{number}' for number, binding in enumerate(bindings)}
     isolate()
     with running_node(_parameters(settings, names)) as node, connect(check=node.check) as client:
-        cameras = {binding: _Camera(client, name, binding) for binding, name in names.items()}
+        cameras = {binding: _Camera(client, name) for binding, name in names.items()}
         client.wait_until_ready()
         yield cameras
 
@@ -67,11 +65,10 @@ def _live_cameras(
 class _Camera:
     """Each frame gets a stamp of its own, which proves that an answer is about that frame."""
 
-    def __init__(self, client: Client, name: str, binding: CameraBinding) -> None:
+    def __init__(self, client: Client, name: str) -> None:
         self._client = client
         self._name = name
-        self._type = MESSAGE_TYPES[binding.message_type]
-        self._publisher = client.node.create_publisher(self._type, _topic(name, binding), 1)
+        self._publisher: Any = None
         self._count = 0
 
     def answers(self, task: FrameTask) -> list[Answer]:
@@ -101,8 +98,11 @@ class _Camera:
 
     def _show(self, frame: BagFrame) -> Any:
         self._count += 1
-        message = deserialize_message(frame.cdr, self._type)
+        message = ros_message(frame.message())
         message.header.stamp.sec, message.header.stamp.nanosec = self._count, 0
+        if not self._publisher:
+            node = self._client.node
+            self._publisher = node.create_publisher(type(message), _topic(self._name), 1)
         self._send(message)
         return message
 
@@ -130,11 +130,13 @@ def _fields(query: Query) -> dict[str, Any]:
         'yes_no': query.yes_no,
         'choices': list(query.choices),
         'max_tokens': query.max_tokens,
+        'json_schema': query.json_schema,
+        'roi': RegionOfInterest(**asdict(query.roi)),
     }
 
 
-def _topic(name: str, binding: CameraBinding) -> str:
-    return f'/{name}/image' + '/compressed' * (binding.message_type == COMPRESSED_IMAGE)
+def _topic(name: str) -> str:
+    return f'/{name}/image'
 
 
 def _parameters(settings: Settings, names: dict[CameraBinding, str]) -> dict[str, Any]:
@@ -146,7 +148,7 @@ def _parameters(settings: Settings, names: dict[CameraBinding, str]) -> dict[str
     values['recall.path'] = ''  # A test must not touch the robot's memory.
     for binding, name in names.items():
         values |= {
-            f'camera.{name}.topic': _topic(name, binding),
+            f'camera.{name}.topic': _topic(name),
             f'camera.{name}.rotate': binding.rotate,
             f'camera.{name}.detect_blind': binding.detect_blind,
         }

@@ -1,6 +1,5 @@
 """A stand-in for a robot's cameras: publishes a bag's frames, a video or pictures."""
 
-import array
 import logging
 import math
 import time
@@ -16,8 +15,11 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
 from axvlm_ros.errors import BadRequestError
+from axvlm_ros.frames.messages import image_message
+from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bags.storage import COMPRESSED_IMAGE, IMAGE
 from axvlm_ros.replay.sources import FrameSource, TimedFrame
+from axvlm_ros.ros.tools.image_messages import ros_message
 
 logger = logging.getLogger(__name__)
 
@@ -91,11 +93,13 @@ class _Player:
         return Time(nanoseconds=self._start_ns + round(seconds * 1e9)).to_msg()
 
     def _message(self, frame: TimedFrame) -> Any:
-        if isinstance(frame.content, bytes):
-            return frame.content
-        height, width, _ = frame.content.shape
-        message = Image(height=height, width=width, encoding='rgb8', step=3 * width)
-        message.data = array.array('B', frame.content.tobytes())
+        if isinstance(frame.content, BagFrame):
+            return (
+                frame.content.cdr
+                if frame.content.serialization == 'cdr'
+                else ros_message(frame.content.message())
+            )
+        message = ros_message(image_message(frame.content))
         message.header.frame_id = 'camera'
         now = self._node.get_clock().now().to_msg()
         message.header.stamp = self._stamp(frame.seconds) if self._clock else now

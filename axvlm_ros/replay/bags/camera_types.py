@@ -1,0 +1,13 @@
+"""Which recorded message types carry a camera's pictures."""
+
+import re
+
+# Types that cannot be read count too, so that their camera is named and not passed over.
+_CAMERA_TYPE = re.compile(
+    r'.*(?:(?<!Disparity)(?<!Depth)(?<!Range)Image|Video|Video(?:Frame|Packet)\w*|FrameData'
+    r'|(?:FFMPEG|H26[45])\w*|theora_image_transport/msg/Packet|h264_msgs/msg/Packet)'
+)
+
+
+def is_camera_type(message_type: str) -> bool:
+    return bool(_CAMERA_TYPE.fullmatch(message_type[-100:]))
