@@ -14,9 +14,17 @@ MCAP, ROS1, SQLITE, ZSTD = b'\x89MCAP0\r\n', b'#ROSBAG V2.0\n', b'SQLite format 
 METADATA = 'metadata.yaml'
 
 
+def split_part(path: str | os.PathLike[str]) -> tuple[Path, int | None]:
+    """`drive#2` is the second part of `drive`, unless a file or a folder has that very name."""
+    match = re.fullmatch(r'(.+)#([0-9]{1,9})', os.fspath(path), re.DOTALL)
+    if match and not os.path.lexists(path):
+        return Path(match[1]), int(match[2])
+    return Path(path), None
+
+
 def is_bag(path: str | os.PathLike[str]) -> bool:
     """Whether this is a recording, rather than a picture, a video or a folder of pictures."""
-    path = Path(path)
+    path, _ = split_part(path)
     try:
         if path.is_dir():
             return any(is_bag(child) for child in path.iterdir() if child.is_file())
