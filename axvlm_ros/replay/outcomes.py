@@ -30,6 +30,8 @@ class Sample:
 class Outcome:
     check: Check
     topic: str
+    planned: int = 0
+    """How many times the check names. With fewer samples than that, it has no verdict."""
     samples: list[Sample] = field(default_factory=list)
     readings: list[tuple[float, Reading]] = field(default_factory=list)
     """For a check of a watch: all that the watch published, and when."""
