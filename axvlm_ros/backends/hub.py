@@ -10,11 +10,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from axvlm_ros.backends.hub_cache import (
+    HubName,
+    is_downloaded,
+    record_download,
+    remove_partial_files,
+)
 from axvlm_ros.backends.listing import Listing
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import MissingFileError, ModelError
 
 logger = logging.getLogger(__name__)
+
+_ENDED = {'error': 'its process ended early', 'remedy': 'Try again.', 'transient': False}
 
 
 class DownloadError(ModelError):
@@ -26,8 +34,9 @@ class Repository(Listing):
 
     is_on_hub = True
 
-    def __init__(self, name: str, process: 'subprocess.Popen[str]', cancel: Cancel) -> None:
-        self.name, self._process, self._cancel = name, process, cancel
+    def __init__(self, name: HubName, process: 'subprocess.Popen[str]', cancel: Cancel) -> None:
+        self.name, self.hub_name = name.repository, name
+        self._process, self._cancel = process, cancel
         reply = self._receive()
         self.sizes, self._folder = reply['sizes'], Path(reply['folder'])
 
@@ -38,22 +47,13 @@ class Repository(Listing):
 
     def download(self, files: Sequence[str]) -> Path:
         """The last `fetch`: of all that the model needs. It is cached once they are all there."""
-        manifest = _manifest(self._folder)
-        with suppress(OSError):
-            manifest.parent.mkdir(parents=True, exist_ok=True)
-            manifest.write_text(json.dumps([*files]))
-        megabytes = sum(self.sizes[file] for file in files) / 1e6
-        logger.info('Downloading %s (%s MB)', self.name, f'{megabytes:,.0f}')
-        self._request(files)
-        self._process.terminate()
-        return self.make_current()
-
-    def make_current(self) -> Path:
-        """Have this commit used offline. Until now, an earlier and whole one still was."""
-        main = self._folder.parents[1] / 'refs/main'
-        with suppress(OSError):
-            main.parent.mkdir(exist_ok=True)
-            main.write_text(self._folder.name)
+        record_download(self._folder, files)
+        if missing := [file for file in files if not (self._folder / file).exists()]:
+            megabytes = f'{sum(self.sizes[file] for file in missing) / 1e6:,.0f}'
+            logger.info('Downloading %s@%s (%s MB)', self.name, self._folder.name, megabytes)
+            self._request(missing)
+        self._process.kill()
+        self.hub_name.make_current(self._folder)
         return self._folder
 
     def _request(self, files: Sequence[str]) -> None:
@@ -62,16 +62,14 @@ class Repository(Listing):
         self._receive()
 
     def _receive(self) -> dict[str, Any]:
-        with self._cancel.interrupting(self._process.terminate):
+        with self._cancel.interrupting(self._process.kill):
             line = next((line for line in self._process.stdout or () if line.startswith('{"')), '')
         self._cancel.check()
-        ended = {'error': 'its process ended early', 'transient': False}
-        reply: dict[str, Any] = json.loads(line) if line.endswith('\n') else ended
+        reply: dict[str, Any] = json.loads(line) if line.endswith('\n') else _ENDED
         if 'error' in reply:
             raise DownloadError(
-                f"'{self.name}' is not a folder, and cannot be downloaded from Hugging Face "
-                f'({reply["error"]}). Check the name and the network, or copy the model here and '
-                'give its folder.',
+                f"'{self.hub_name}' is not a folder, and cannot be downloaded from Hugging Face "
+                f'({reply["error"]}). {reply["remedy"]}',
                 transient=reply['transient'],
             )
         return reply
@@ -84,24 +82,35 @@ def fetch(
     cancel: Cancel | None = None,
 ) -> Path:
     """A folder with the repository's top files that match. The cache does if it `is_complete`."""
-    if (cached := _cached_snapshot(name)) and is_complete(cached):
-        return cached
-    with _connect(name, cancel) as repository:
-        logger.info('Downloading %s: %s', name, ', '.join(patterns))
-        repository.fetch(repository.find(*patterns, depth=0))
-        return repository.make_current()
+    hub_name = HubName.parse(name) or HubName(name)
+    cached = hub_name.cached_snapshot()
+    usable = cached if cached and is_complete(cached) else None
+    if usable and not hub_name.may_move:
+        return usable
+    try:
+        with _connect(hub_name, cancel) as repository:
+            logger.info('Downloading %s: %s', name, ', '.join(patterns))
+            folder = repository.fetch(repository.find(*patterns, depth=0))
+    except DownloadError as failure:
+        if not usable:
+            raise
+        _warn_not_refreshed(usable, failure)
+        return usable
+    if not (cached and is_downloaded(cached)):  # A few files must not displace a whole model.
+        hub_name.make_current(folder)
+    return folder
 
 
 @contextmanager
 def listing(
-    name: str, is_complete: Callable[[Path], bool], cancel: Cancel | None = None
+    name: HubName, is_complete: Callable[[Path], bool], cancel: Cancel | None = None
 ) -> Iterator[Listing]:
-    """The cached model if it is whole, or else its `Repository`.
+    """The cached model if it is whole and its revision cannot move, or else its `Repository`.
 
     `is_complete` judges a cache that another program filled.
     """
-    cached = _cached_snapshot(name)
-    is_whole = cached and _is_downloaded(cached)
+    cached = None if name.may_move else name.cached_snapshot()
+    is_whole = cached and is_downloaded(cached)
     if cached and (is_whole or (is_whole is None and is_complete(cached))):
         yield Listing(cached)
         return
@@ -116,51 +125,41 @@ def listing(
 
 
 @contextmanager
-def cached_instead(name: str, failure: DownloadError) -> Iterator[Path]:
+def cached_instead(name: HubName, failure: DownloadError) -> Iterator[Path]:
     """A cache that may be whole, for the block to try. What it lacks is put down to `failure`."""
-    cached = _cached_snapshot(name)
-    if not cached or _is_downloaded(cached) is False:
+    cached = name.cached_snapshot()
+    if not cached or is_downloaded(cached) is False:
         raise failure
+    if name.may_move:
+        _warn_not_refreshed(cached, failure)
     try:
         yield cached
     except MissingFileError as missing:
         raise ModelError(f'{missing} {failure}', transient=failure.transient) from missing
 
 
-def _manifest(snapshot: Path) -> Path:
-    """The file that lists what a download set out to fetch."""
-    return snapshot.parent.parent / f'.axvlm-{snapshot.name}.json'
-
-
-def _is_downloaded(snapshot: Path) -> bool | None:
-    """Whether our download finished; None if nothing records one."""
-    manifest = _manifest(snapshot)
-    with suppress(OSError, ValueError):
-        return all((snapshot / file).exists() for file in json.loads(manifest.read_bytes()))
-    return manifest.with_suffix('').exists() or None  # Release 0.1.0's empty marker.
-
-
-def _cached_snapshot(name: str) -> Path | None:
-    os.environ.setdefault('HF_HUB_DISABLE_TELEMETRY', '1')
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=[], local_files_only=True))
-    except (OSError, ValueError):
-        return None
+def _warn_not_refreshed(cached: Path, failure: DownloadError) -> None:
+    logger.warning('Using the cached commit %s, which may be out of date. %s', cached.name, failure)
 
 
 @contextmanager
-def _connect(name: str, cancel: Cancel | None) -> Iterator[Repository]:
-    command = [sys.executable, '-m', 'axvlm_ros.backends.hub_download', name]
+def _connect(name: HubName, cancel: Cancel | None) -> Iterator[Repository]:
+    command = [sys.executable, '-m', 'axvlm_ros.backends.hub_download', *name]
+    # Xet writes its files in bursts, so on a slow link it would be taken for stalled.
+    environment = {'HF_HUB_DISABLE_XET': '1', 'HF_HUB_DISABLE_TELEMETRY': '1', **os.environ}
     # This package may be importable only through a `sys.path` that the program has changed.
-    environment = os.environ | {'PYTHONPATH': os.pathsep.join(map(str, sys.path))}
+    environment['PYTHONPATH'] = os.pathsep.join(map(str, sys.path))
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as process:
+    # In a session of its own, it outlives a signal to our whole group, and can clean up.
+    with subprocess.Popen(
+        command, env=environment, stdin=pipe, stdout=pipe, text=True, start_new_session=True
+    ) as process:
         try:
             yield Repository(name, process, cancel or Cancel())
         finally:
-            process.terminate()
+            process.kill()
+            process.wait()
+            remove_partial_files(name)
             if process.stdin:
                 with suppress(BrokenPipeError):  # Else Popen's own close raises it.
                     process.stdin.close()

@@ -1,84 +1,105 @@
-"""The child process of `hub`: `python -m axvlm_ros.backends.hub_download NAME`
+"""The child process of `hub`: `python -m axvlm_ros.backends.hub_download REPOSITORY REVISION`
 
 Each line in and out is JSON. It prints the `sizes` of the repository's files and their `folder` in
 the cache. Then it downloads each list of files that it reads, and prints that it is `done`. At a
-fault it prints the `error` and whether that is `transient`, and ends.
+fault it prints the `error`, its `remedy` and whether it is `transient`. It ends with its input.
 """
 
-import errno
 import glob
 import json
+import os
 import signal
 import sys
-import time
-from contextlib import suppress
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from time import monotonic
+from typing import NoReturn, TypeVar
 
-import httpx2
 from huggingface_hub import constants, list_repo_tree, model_info, snapshot_download
-from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.hf_api import RepoFile
 
-from axvlm_ros.backends.transient import causes, is_tls_refusal, is_transient_status
+from axvlm_ros.backends.hub_cache import COMMIT, HubName, blob_sizes, remove_partial_files
+from axvlm_ros.backends.hub_faults import StalledError, is_transient, reason, remedy
 
-_ABANDONED_AFTER = 600
-"""Seconds. A newer partial file may be another process's download."""
-_BAD_SETTINGS = (OfflineModeIsEnabled, ValueError, httpx2.InvalidURL, httpx2.UnsupportedProtocol)
+Result = TypeVar('Result')
+
+STALL_LIMIT = 60
+"""Seconds without progress, unless HF_HUB_DOWNLOAD_TIMEOUT gives others."""
+_CLEAN_UP = '--clean-up'
 
 
-def main(name: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def main(name: HubName) -> None:
+    requests: SimpleQueue[str] = SimpleQueue()
+    signal.signal(signal.SIGTERM, lambda *_: _end(name))
+    threading.Thread(target=_read_requests, args=(name, requests), daemon=True).start()
+    constants.DOWNLOAD_CHUNK_SIZE = 1 << 16  # With its 10 MB, a slow link would show no progress.
     try:
-        commit = model_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT).sha
-        cache = Path(constants.HF_HUB_CACHE).expanduser().resolve()
-        folder = cache / f'models--{name.replace("/", "--")}/snapshots/{commit}'
-        # Some mirrors leave the sizes out of `model_info`.
-        tree = list_repo_tree(name, recursive=True, revision=commit)
-        sizes = {entry.path: entry.size for entry in tree if isinstance(entry, RepoFile)}
-        _reply(sizes=sizes, folder=str(folder))
-        _remove_abandoned(folder.parents[1] / 'blobs')
-        for line in sys.stdin:
-            _download(name, json.loads(line), folder)
-            _reply(done=True)
+        remove_partial_files(name)  # As a power cut leaves them.
+        folder, sizes = _unless_stalled(name, partial(_list_files, name))
+        _reply(name, sizes=sizes, folder=str(folder))
+        while True:
+            _unless_stalled(name, partial(_download, name, json.loads(requests.get()), folder))
+            _reply(name, done=True)
     except Exception as error:
-        message = str(error).strip().partition('\n')[0] or type(error).__name__
-        _reply(error=message, transient=is_transient(error))
+        _reply(name, error=reason(error), remedy=remedy(error, name), transient=is_transient(error))
+    _end(name)
 
 
-def _reply(**fields: object) -> None:
-    print(json.dumps(fields), flush=True)
+def _read_requests(name: HubName, requests: 'SimpleQueue[str]') -> None:
+    for line in sys.stdin:
+        requests.put(line)
+    _end(name)  # The parent is gone.
 
 
-def _download(name: str, files: list[str], folder: Path) -> None:
+def _reply(name: HubName, **fields: object) -> None:
+    try:
+        print(json.dumps(fields), flush=True)
+    except BrokenPipeError:
+        _end(name)
+
+
+def _end(name: HubName) -> NoReturn:
+    """Only a new program stops the client's threads and frees their locks."""
+    os.execv(sys.executable, [sys.executable, '-m', __spec__.name, *name, _CLEAN_UP])
+
+
+def _unless_stalled(name: HubName, work: Callable[[], Result]) -> Result:
+    """Some of the client's requests have no time limit, and others are retried without end."""
+    is_set = 'HF_HUB_DOWNLOAD_TIMEOUT' in os.environ
+    limit = constants.HF_HUB_DOWNLOAD_TIMEOUT if is_set else STALL_LIMIT
+    future = ThreadPoolExecutor(1).submit(work)
+    sizes, since = blob_sizes(name), monotonic()
+    while not wait([future], timeout=0.25).done:
+        if (now := blob_sizes(name)) != sizes:
+            sizes, since = now, monotonic()
+        elif monotonic() - since > limit:
+            raise StalledError(f'nothing has arrived for {limit} s')
+    return future.result()
+
+
+def _list_files(name: HubName) -> tuple[Path, dict[str, int]]:
+    revision, timeout = name.commit or name.revision or None, constants.HF_HUB_ETAG_TIMEOUT
+    commit = model_info(name.repository, revision=revision, timeout=timeout).sha or ''
+    if not COMMIT.fullmatch(commit) or name.commit not in ('', commit):
+        raise ValueError(f'{constants.ENDPOINT} answered with the commit {commit!r}')
+    # Some mirrors leave the sizes out of `model_info`.
+    tree = list_repo_tree(name.repository, recursive=True, revision=commit)
+    sizes = {entry.path: entry.size for entry in tree if isinstance(entry, RepoFile)}
+    return name.folder / 'snapshots' / commit, sizes
+
+
+def _download(name: HubName, files: list[str], folder: Path) -> None:
     """`snapshot_download` alone may leave a partial cache, if it loses the hub."""
-    snapshot_download(name, revision=folder.name, allow_patterns=[*map(glob.escape, files)])
+    patterns = [*map(glob.escape, files)]
+    snapshot_download(name.repository, revision=folder.name, allow_patterns=patterns)
     for file in files:
         if not (folder / file).exists():
             raise ConnectionError(f'the download broke off before {file}')
 
 
-def _remove_abandoned(blobs: Path) -> None:
-    """huggingface_hub neither resumes nor removes the partial file of a process that was ended."""
-    for path in blobs.glob('*.incomplete'):
-        with suppress(OSError):
-            if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
-                path.unlink()
-
-
-def is_transient(error: Exception) -> bool:
-    """Each client of the hub has other errors for a broken transfer, so this lists the rest."""
-    for cause in causes(error):
-        if status := getattr(getattr(cause, 'response', None), 'status_code', None):
-            return is_transient_status(status)
-        if isinstance(cause, _BAD_SETTINGS) or _is_disk_fault(cause):
-            return False
-    return not is_tls_refusal(error)
-
-
-def _is_disk_fault(error: BaseException) -> bool:
-    is_full = getattr(error, 'errno', None) in (errno.ENOSPC, errno.EDQUOT)
-    return isinstance(error, OSError) and (is_full or error.filename is not None)
-
-
 if __name__ == '__main__':
-    main(sys.argv[1])
+    (remove_partial_files if _CLEAN_UP in sys.argv else main)(HubName(*sys.argv[1:3]))

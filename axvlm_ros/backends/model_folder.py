@@ -1,18 +1,17 @@
 """From a model's name, which is a folder or a Hugging Face name, to the folder of its files."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from axvlm_ros.backends import hub
+from axvlm_ros.backends.hub_cache import HubName
 from axvlm_ros.backends.listing import Listing
 from axvlm_ros.backends.model_files import listed_shards, read_json
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import MissingFileError, ModelError
 
-_HUB_NAME = re.compile(r'\w[\w.-]*/\w[\w.-]*')
 _TOKENIZERS = ('tokenizer.json', '*.model')
 
 
@@ -25,9 +24,9 @@ def model_listing(
         return nullcontext(Listing(path))
     if path.is_file():
         raise ModelError(f"The model '{model}' is a file. Give the folder that holds it.")
-    if not _HUB_NAME.fullmatch(model):
+    if not (name := HubName.parse(model)):
         raise ModelError(f"The model '{model}' is no folder here. {remedy}")
-    return hub.listing(model, _is_complete, cancel)
+    return hub.listing(name, _is_complete, cancel)
 
 
 @contextmanager
@@ -42,7 +41,7 @@ def model_folder(
         try:
             folder = listing.download(choose(listing))
         except hub.DownloadError as failure:
-            with hub.cached_instead(model, failure) as cached:
+            with hub.cached_instead(listing.hub_name, failure) as cached:
                 yield cached
         else:
             yield folder

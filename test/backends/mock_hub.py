@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -33,6 +34,15 @@ class MockHub(ThreadingHTTPServer):
         """The HTTP status of the paths that hold each text."""
         self.broken_files = ()
         """The connection ends after the headers of these."""
+        self.stalled = ()
+        """API paths that hold these get no answer, and files with these names only half."""
+        self.has_stalled, self.closing = threading.Event(), threading.Event()
+        self.error_code = ''
+        """The `X-Error-Code` of the `failures`."""
+        self.revisions = {}
+        """Each branch's or tag's commit; `main` is `COMMIT` unless it is here."""
+        self.commits = {}
+        """The files of other commits than `COMMIT`."""
         self.on_request = lambda: None
         self.cache = home / 'hub'
         self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
@@ -53,6 +63,7 @@ class MockHub(ThreadingHTTPServer):
         return self
 
     def __exit__(self, *exception):
+        self.closing.set()
         if self._thread.is_alive():
             self.shutdown()
         self.server_close()
@@ -64,24 +75,42 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
+        if '/api/' in self.path and any(text in self.path for text in self.server.stalled):
+            self._stall()
         body = self.do_HEAD()
+        if self.path.endswith(self.server.stalled):
+            self.wfile.write(body[: len(body) // 2])
+            self._stall()
         self.wfile.write(b'' if self.path.endswith(self.server.broken_files) else body)
 
     def do_HEAD(self):
         self.server.on_request()
-        body = self._body(self.server.files)
+        commit = self._commit()
+        body = self._body(self.server.commits.get(commit, self.server.files), commit)
         failures = (status for text, status in self.server.failures.items() if text in self.path)
-        self.send_response(next(failures, 200 if self.server.name in self.path else 404))
+        self.send_response(next(failures, 200 if commit and self.server.name in self.path else 404))
+        self.send_header('X-Error-Code', self.server.error_code if commit else 'RevisionNotFound')
         self.send_header('Content-Length', str(len(body)))
         self.send_header('ETag', f'"{digest(body)}"')
-        self.send_header('X-Repo-Commit', COMMIT)
+        self.send_header('X-Repo-Commit', commit)
         self.end_headers()
         return body
 
     def log_message(self, *arguments):
         pass
 
-    def _body(self, files):
+    def _stall(self):
+        self.server.has_stalled.set()
+        self.server.closing.wait()
+        raise ConnectionAbortedError
+
+    def _commit(self):
+        named = re.search('/(?:revision|resolve|tree)/([^/?]+)', self.path)
+        revision = unquote(named[1]) if named else 'main'
+        commits = {commit: commit for commit in (COMMIT, *self.server.commits)}
+        return ({'main': COMMIT} | commits | self.server.revisions).get(revision, '')
+
+    def _body(self, files, commit):
         if '/resolve/' in self.path:
             name = unquote(self.path.partition('/resolve/')[2].partition('/')[2])
             self.server.requested.add(name)
@@ -93,4 +122,4 @@ class _Handler(BaseHTTPRequestHandler):
                 for name, size in sizes.items()
             ]
             return json.dumps(tree).encode()
-        return json.dumps({'id': self.server.name, 'sha': COMMIT}).encode()
+        return json.dumps({'id': self.server.name, 'sha': commit}).encode()

@@ -9,7 +9,7 @@ import ssl
 import pytest
 
 import axvlm_ros
-from axvlm_ros.backends import hub, hub_download
+from axvlm_ros.backends import hub, hub_faults
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import CanceledError, ModelError
 from axvlm_ros.loading import find_folder
@@ -110,7 +110,7 @@ def test_a_bad_setting_is_final(server, monkeypatch, variable, value):
 def test_a_wrapped_error_is_judged_by_its_cause(cause, transient):
     error = RuntimeError('The download failed.')
     error.__cause__ = cause
-    assert hub_download.is_transient(error) == transient
+    assert hub_faults.is_transient(error) == transient
 
 
 @pytest.mark.slow

@@ -1,11 +1,11 @@
 """What is asked of a hub on loopback: configs first, then only the files of a model that runs."""
 
 import json
-import os
 import shutil
 import sys
 
 import pytest
+from filelock import FileLock
 
 import axvlm_ros
 from axvlm_ros.engine import Cancel, Options
@@ -145,8 +145,8 @@ def test_partial_files_that_nobody_is_writing_are_removed(server):
     server.files = checkpoint()
     blobs = server.cache / f'models--{NAME.replace("/", "--")}/blobs'
     blobs.mkdir(parents=True)
-    for name in ('old', 'new'):
+    for name in ('abandoned.1', 'written.2'):
         (blobs / f'{name}.incomplete').touch()
-    os.utime(blobs / 'old.incomplete', (0, 0))
-    find_folder(NAME)
-    assert [path.stem for path in blobs.glob('*.incomplete')] == ['new']
+    with FileLock(server.cache / '.locks' / blobs.parent.name / 'written.lock'):
+        find_folder(NAME)
+    assert [path.stem for path in blobs.glob('*.incomplete')] == ['written.2']

@@ -1,15 +1,17 @@
 """A model package on disk, as the vendor publishes it: a folder of graphs and tables."""
 
 import logging
+import os
 from pathlib import Path
 
 from axvlm_ros.backends import hub
 from axvlm_ros.backends.axera.files import check_package_file, map_embeddings
 from axvlm_ros.backends.axera.layout import Layout, is_for_other_chip
 from axvlm_ros.backends.axera.memory import check_before_download
+from axvlm_ros.backends.hub_cache import HubName
 from axvlm_ros.backends.listing import Listing
 from axvlm_ros.backends.model_files import check_file
-from axvlm_ros.engine import JsonTokenizer, LoadJob, Options
+from axvlm_ros.engine import Cancel, JsonTokenizer, LoadJob, Options
 from axvlm_ros.errors import ModelError
 
 logger = logging.getLogger(__name__)
@@ -72,19 +74,29 @@ class Package:
     def tokenizer(self, job: LoadJob, upstream: str) -> JsonTokenizer:
         """The tokenizer.json that the user gave, or the package's, or that of `upstream`."""
         if given := job.options.tokenizer:
-            path = Path(given).expanduser()
-            return JsonTokenizer(check_file(path / 'tokenizer.json' if path.is_dir() else path))
+            return JsonTokenizer(check_file(_given_tokenizer(given, job.cancel)))
         if self._layout.matches('tokenizer.json'):
             return JsonTokenizer(self.find('tokenizer', 'tokenizer.json'))
         try:
-            folder = hub.fetch(
-                upstream, ['tokenizer.json'], lambda f: any(f.glob('tokenizer.json')), job.cancel
-            )
+            path = _fetch_tokenizer(upstream, job.cancel)
         except ModelError as error:
             raise ModelError(
                 f'{self.folder} has no tokenizer.json, and the one of {upstream} cannot be '
                 'downloaded. Copy that file from Hugging Face into the folder, or set `tokenizer` '
-                'to its path.',
+                f'to its path. {error}',
                 transient=error.transient,  # The NPU has not been touched yet.
             ) from error
-        return JsonTokenizer(check_file(folder / 'tokenizer.json'))
+        return JsonTokenizer(check_file(path))
+
+
+def _given_tokenizer(given: str, cancel: Cancel) -> Path:
+    """A file, its folder, or a Hugging Face name."""
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - Path's raises for an unknown user.
+    if not path.exists() and path.suffix != '.json' and HubName.parse(given):
+        return _fetch_tokenizer(given, cancel)
+    return path / 'tokenizer.json' if path.is_dir() else path
+
+
+def _fetch_tokenizer(name: str, cancel: Cancel) -> Path:
+    file = 'tokenizer.json'
+    return hub.fetch(name, [file], lambda folder: (folder / file).exists(), cancel) / file
