@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from axvlm_ros.cli.runs import finite
-from axvlm_ros.replay.sources import open_source
+from axvlm_ros.replay.playing import open_playback
 from axvlm_ros.ros import require_ros
 
 
@@ -38,5 +38,5 @@ def play(
     require_ros()
     from axvlm_ros.ros.tools import player
 
-    with suppress(KeyboardInterrupt), open_source(sources, topic, hold) as source:
+    with suppress(KeyboardInterrupt), open_playback(sources, topic, hold) as source:
         player.play(source, rate=rate, clock=clock, loop=loop, wait=wait)

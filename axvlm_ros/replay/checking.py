@@ -77,7 +77,7 @@ class _Plan:
         self, check: Check, binding: CameraBinding, times: list[float]
     ) -> Iterator[tuple[Outcome, float, int]]:
         """The check's outcome, with each time and its frame's number. A time with none fails."""
-        self.suite.outcomes.append(outcome := Outcome(check, binding.topic))
+        self.suite.outcomes.append(outcome := Outcome(check, binding.topic, len(times)))
         for seconds in times:
             try:
                 number = self._bag.locate(binding.topic, seconds, self._settings.max_frame_age)
@@ -96,7 +96,7 @@ class _Plan:
                     bindings.add(self._bind_named(check, camera))
         run = WatchRun(self._bag, bindings, self._settings, check.latency)
         run = self.watch_runs.setdefault((frozenset(bindings), check.latency), run)
-        self.suite.outcomes.append(outcome := Outcome(check, own.topic))
+        self.suite.outcomes.append(outcome := Outcome(check, own.topic, len(times)))
         run.add(outcome, expected.watch, times)
 
     def _bind_named(self, check: Check, camera: str) -> CameraBinding:
@@ -125,7 +125,7 @@ class CheckRun:
             plans.append(_Plan(spec, bags[path], settings))
         self._frames = [frame for plan in plans for frame in plan.frames.values()]
         self._finds = [task for plan in plans for task in plan.finds.values()]
-        self._suites = [plan.suite for plan in plans]
+        self.suites = [plan.suite for plan in plans]
         self.watch_runs = [run for plan in plans for run in plan.watch_runs.values()]
 
     def __len__(self) -> int:
@@ -146,21 +146,23 @@ class CheckRun:
         on_frame: Callable[[], object] = lambda: None,
     ) -> list[Suite]:
         """Questions go to `executor`, if there is one. Watches always run in this process."""
-        if self._finds:
-            run_finds(self._finds, self._settings, find_executor, thumbnails, on_frame)
-        tasks = (planned.task() for planned in self._frames)
-        with closing(run_tasks(tasks, self._settings, executor or self._local)) as answered:
-            for planned, answers in zip(self._frames, answered, strict=True):
-                picture = thumbnail(planned.task()) if thumbnails else b''
-                for waiting, answer in zip(planned.waiting.values(), answers, strict=True):
-                    for outcome, seconds in waiting:
-                        outcome.add(seconds, answer, picture)
-                on_frame()
-        for run in self.watch_runs:
-            run.run(self._local.model(self._settings), thumbnails=thumbnails, on_frame=on_frame)
-        for outcome in (outcome for suite in self._suites for outcome in suite.outcomes):
-            outcome.samples.sort(key=lambda sample: sample.seconds)
-        return self._suites
+        try:
+            if self._finds:
+                run_finds(self._finds, self._settings, find_executor, thumbnails, on_frame)
+            tasks = (planned.task() for planned in self._frames)
+            with closing(run_tasks(tasks, self._settings, executor or self._local)) as answered:
+                for planned, answers in zip(self._frames, answered, strict=True):
+                    picture = thumbnail(planned.task()) if thumbnails else b''
+                    for waiting, answer in zip(planned.waiting.values(), answers, strict=True):
+                        for outcome, seconds in waiting:
+                            outcome.add(seconds, answer, picture)
+                    on_frame()
+            for run in self.watch_runs:
+                run.run(self._local.model(self._settings), thumbnails=thumbnails, on_frame=on_frame)
+        finally:
+            for outcome in (outcome for suite in self.suites for outcome in suite.outcomes):
+                outcome.samples.sort(key=lambda sample: sample.seconds)
+        return self.suites
 
 
 @contextmanager

@@ -6,13 +6,13 @@ from typer.testing import CliRunner
 
 from axvlm_ros.cli.main import app
 from axvlm_ros.errors import VlmError
-from axvlm_ros.replay.sources import open_source
+from axvlm_ros.replay.playing import open_playback
 from test.pictures import BLUE, GREEN, RED, plain
 from test.replay.recordings import image, write_mcap
 
 
 def frames(*sources, topic=None):
-    with open_source(sources, topic, 0.4) as source:
+    with open_playback(sources, topic, 0.4) as source:
         return list(source.frames())
 
 
@@ -62,7 +62,7 @@ def test_what_cannot_be_shown_is_refused(content, words, tmp_path):
 def test_a_mistyped_later_path_is_refused_before_anything_plays(tmp_path):
     Image.fromarray(plain(RED)).save(tmp_path / 'a.png')
     sources = [tmp_path / 'a.png', tmp_path / 'typo.png']
-    with pytest.raises(VlmError, match='typo'), open_source(sources, None, 1):
+    with pytest.raises(VlmError, match='typo'), open_playback(sources, None, 1):
         pass
 
 

@@ -16,7 +16,7 @@ from axvlm_ros.extras import needs
 from axvlm_ros.frames import Rgb, as_rgb
 from axvlm_ros.frames.pictures import open_image
 from axvlm_ros.replay.bags.files import is_bag
-from axvlm_ros.replay.sources import is_video, picture_files
+from axvlm_ros.replay.playing import is_video, picture_files
 from axvlm_ros.replay.video import Video
 
 logger = logging.getLogger(__name__)

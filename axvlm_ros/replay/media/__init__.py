@@ -1,0 +1,1 @@
+"""Videos, pictures and folders of pictures, as sources. They need no extra."""
