@@ -7,8 +7,9 @@ from typing import Any
 
 from axvlm_ros.dispatch.parameter import Changes, Parameter, parameter
 from axvlm_ros.engine import DEFAULT_QUESTION, Options, Request, Sampling
+from axvlm_ros.engine.extra_body import parse_extra_body
 from axvlm_ros.engine.options import CHOICES
-from axvlm_ros.errors import BadRequestError, did_you_mean, parameter_name
+from axvlm_ros.errors import BadRequestError, did_you_mean, parameter_name, parameter_spelling
 from axvlm_ros.loading import DEFAULT_MODEL
 
 ROUTES = ('ask', 'ask_stream', 'describe', 'question', 'caption')
@@ -111,6 +112,9 @@ class Settings:
     pack_questions: bool = _option('pack_questions', 'Questions asked together share one pass')
     reuse_prefix: bool = _option('reuse_prefix', 'A prompt continues from the last KV cache')
 
+    server_extra_body: str = _option('server_extra_body', 'JSON that is merged into each request')
+    server_max_side: int = _option('server_max_side', 'The longest side that is sent; 0 is any')
+
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> 'Settings':
         """From values by parameter name, as typed. `warnings` tells of the names it ignores."""
@@ -134,6 +138,8 @@ class Settings:
             },
         )
         _check_question('default_question', settings.default_question)
+        with parameter_spelling():
+            parse_extra_body(settings.server_extra_body)
         for name, watch in settings.watch.items():
             if watch.question or is_required(f'watch.{name}.question'):
                 _check_question(f'watch.{name}.question', watch.question)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from axvlm_ros.engine.cancel import Cancel
+from axvlm_ros.engine.extra_body import parse_extra_body
 from axvlm_ros.errors import BadRequestError, spelled
 
 logger = logging.getLogger(__name__)
@@ -48,6 +49,10 @@ class Options:
     """Questions that are asked together share a pass. `axvlm doctor --model` tests it."""
     reuse_prefix: bool = True
     """A prompt continues from the KV cache of the one before. The doctor tests that too."""
+    server_extra_body: str = ''
+    """A JSON object that is merged into each request to a server."""
+    server_max_side: int = 1920
+    """The longest side, in pixels, of a picture that is sent to a server; 0 is any."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -57,6 +62,9 @@ class Options:
                 )
             if isinstance(value, int) and value < 0:
                 raise BadRequestError(f'{spelled(name)} is {value}; it must be 0 or more.')
+        if not isinstance(side := self.server_max_side, int):
+            raise BadRequestError(f'{spelled("server_max_side")} is {side!r}; give whole pixels.')
+        parse_extra_body(self.server_extra_body)
 
     def warn_ignored(self, name: str, reason: str) -> None:
         """For an option that is set but cannot be honoured. A refusal would stop a good robot."""
