@@ -17,8 +17,10 @@ from axvlm_ros.errors import (
 class ApiError(VlmError):
     """An HTTP error status, or an error object in a stream. Callers get `to_public_error()`."""
 
-    def __init__(self, address: Address, status: int, body: Any) -> None:
+    def __init__(self, address: Address, status: int, body: Any, retry_after: float = -1) -> None:
         self.code = status
+        self.retry_after = retry_after
+        """The seconds that the server asks to be left alone for; negative if it did not say."""
         self.message = address.sanitise(_message(body))
         self._address = address
         super().__init__(status, self.message)
@@ -29,6 +31,8 @@ class ApiError(VlmError):
     def to_public_error(self) -> VlmError:
         kind, summary, remedy = _classify(self.code)
         cause = ': '.join(filter(None, (f'HTTP {self.code}' if self.code else '', self.message)))
+        if self.retry_after > 0:
+            remedy += f'; it asks for a pause of {self.retry_after:.0f} s'
         message = f'The server at {self._address} {summary} ({cause}). {remedy}.'
         return kind(message, transient=is_transient_status(self.code))
 
@@ -38,7 +42,10 @@ def _message(body: Any) -> Any:
     if isinstance(body, dict):
         for name in ('error', 'message', 'detail'):
             if body.get(name):
-                return _message(body[name])
+                message, field = _message(body[name]), body.get('param')
+                return (
+                    f'{field}: {message}' if field and str(field) not in str(message) else message
+                )
     return body
 
 
@@ -58,6 +65,6 @@ def _classify(status: int) -> tuple[type[VlmError], str, str]:
         case 408 | 504:
             remedy = f"Lower {spelled('max_tokens')}, or raise the server's limit"
             return DeadlineError, 'gave up waiting', remedy
-        case 429 | 503:
+        case 429 | 503 | 529:
             return BusyError, 'is busy', 'Ask again later'
     return ModelError, 'failed', "See the server's log"

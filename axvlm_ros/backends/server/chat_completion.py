@@ -1,12 +1,16 @@
 """A chat completion, accumulated from its streamed events."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from axvlm_ros.backends.server.markers import AnswerText
 from axvlm_ros.engine import Usage
 
-_THINK_START, _THINK_END = '<think>', '</think>'
+_REASONING_FIELDS = ('reasoning_content', 'reasoning', 'reasoning_details', 'thinking')
+_SPECIAL_TOKEN = re.compile(rb'<[^<>\s]{1,40}>')  # Logprobs list those that the content omits.
+_ENOUGH_BYTES = 32  # Servers skip the logprobs of some tokens, such as a part of a character.
 
 
 @dataclass(frozen=True)
@@ -20,44 +24,55 @@ class GeneratedToken:
 @dataclass
 class ChatCompletion:
     usage: Usage = field(default_factory=Usage)
-    text: str = ''
-    """The answer so far, without the model's reasoning or white space at either end."""
-    tokens: list[GeneratedToken] = field(default_factory=list)
-    """The tokens of `text`; empty from a server that gives no logprobs."""
+    answer: AnswerText = field(default_factory=AnswerText)
+    refusal: str = ''
     finish_reason: str = ''
-    """As the server gave it."""
-    has_reasoning: bool = False
+    """As the server gave it, until the client has read the whole reply."""
     has_usage: bool = False
     """Whether the server has sent token counts. Until then, each event counts as one token."""
-    _content: str = ''
+    _tokens: list[GeneratedToken] = field(default_factory=list)
 
-    def add_event(self, event: Any) -> str:
-        """Add an event, and return the text that it completes.
+    @property
+    def text(self) -> str:
+        return self.answer.text
 
-        An event of another shape raises AttributeError, LookupError, TypeError or ValueError.
-        """
-        previous_len = len(self.text)
+    def add_event(self, event: Any) -> None:
+        """An event of another shape raises AttributeError, LookupError, TypeError or ValueError."""
         for choice in (event.get('choices') or [])[:1]:
             self._add_choice(choice)
         if counts := event.get('usage'):
             self._add_usage(counts)
-        return self.text[previous_len:]
+
+    def answer_tokens(self) -> list[GeneratedToken]:
+        """The tokens that spell `text`, if any do: logprobs may be those of the reasoning too."""
+        text, tokens = _visible(self.text.encode()), self._tokens
+
+        def spelled_from(start: int) -> bytes:
+            return _visible(b''.join(each.token for each in tokens[start:]))
+
+        def agrees(start: int) -> bool:
+            return spelled_from(start)[:_ENOUGH_BYTES] == text[:_ENOUGH_BYTES]
+
+        if not self.answer.has_reasoning and (agrees(0) or text.startswith(spelled_from(0))):
+            return tokens
+        # From the end, as the reasoning may hold a draft of the answer.
+        starts = range(len(tokens))[::-1][: len(self.text.encode()) + _ENOUGH_BYTES]
+        return next((tokens[start:] for start in starts if agrees(start)), [])
 
     def _add_choice(self, choice: Any) -> None:
         delta = choice.get('delta') or choice.get('message') or {}
         content = delta.get('content') or ''
-        reasoning = delta.get('reasoning_content') or delta.get('reasoning')
-        self._content += content.encode(errors='replace').decode()  # JSON allows lone surrogates.
-        self.has_reasoning |= bool(reasoning) or self._content.lstrip().startswith(_THINK_START)
-        self.text = _without_reasoning(self._content)
-        self.usage.generated_tokens += bool(content or reasoning)
+        is_reasoning = any(map(delta.get, _REASONING_FIELDS))
+        self.answer.has_reasoning |= is_reasoning
+        self.answer.add(content.encode(errors='replace').decode())  # JSON allows lone surrogates.
+        self.refusal += delta.get('refusal') or ''
+        self.usage.generated_tokens += bool(content or is_reasoning)
         self.finish_reason = str(choice.get('finish_reason') or self.finish_reason)
-        if self.has_reasoning and not self.text:
-            self.tokens.clear()
+        if self.answer.has_reasoning and not self.text:
+            self._tokens.clear()
         else:
-            self.tokens += map(
-                _generated_token, (choice.get('logprobs') or {}).get('content') or ()
-            )
+            entries = (choice.get('logprobs') or {}).get('content') or ()
+            self._tokens += map(_generated_token, entries)
 
     def _add_usage(self, counts: Any) -> None:
         details = counts.get('prompt_tokens_details') or {}
@@ -65,13 +80,12 @@ class ChatCompletion:
         self.usage.reused_tokens = _count(details.get('cached_tokens'))
         if generated := _count(counts.get('completion_tokens')):
             self.usage.generated_tokens, self.has_usage = generated, True
+        hidden = (counts.get('completion_tokens_details') or {}).get('reasoning_tokens')
+        self.answer.has_reasoning |= bool(hidden) and not self.text
 
 
-def _without_reasoning(content: str) -> str:
-    text = content.strip()
-    if _THINK_START.startswith(content.lstrip()):
-        return ''
-    return text.partition(_THINK_END)[2].strip() if text.startswith(_THINK_START) else text
+def _visible(text: bytes) -> bytes:
+    return _SPECIAL_TOKEN.sub(b'', text).strip()
 
 
 def _count(value: Any) -> int:

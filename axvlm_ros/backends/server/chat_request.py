@@ -5,6 +5,7 @@ from base64 import b64encode
 from io import BytesIO
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from axvlm_ros.backends.server.server_info import AXLLM, LLAMA_CPP, ServerInfo
@@ -12,18 +13,24 @@ from axvlm_ros.engine import Request, Sampling
 from axvlm_ros.engine.schema import parse_schema
 from axvlm_ros.frames import Rgb
 
-MAX_SIDE = 4096
+_MAX_JPEG_SIDE = 65500
 
 # The opening bracket of <image>, <|im_end|>, <__media__>, [INST] and their like.
 _SPECIAL_TOKEN_START = re.compile(r'<(?=[^\s<>]+>)|\[(?=/?(?:[A-Z][A-Z_]{2,}|gMASK|img-\d+)\])')
 
 
-def data_url(picture: Rgb) -> str:
+def data_url(picture: Rgb, max_side: int) -> str:
+    side = min(max_side or _MAX_JPEG_SIDE, _MAX_JPEG_SIDE)
     image = Image.fromarray(picture)
-    image.thumbnail((MAX_SIDE, MAX_SIDE))
+    image.thumbnail((side, side))
     file = BytesIO()
     image.save(file, 'JPEG', quality=95, subsampling=0)
     return f'data:image/jpeg;base64,{b64encode(file.getbuffer()).decode()}'
+
+
+def blank_url() -> str:
+    """A small grey picture, for a request in which only its presence matters."""
+    return data_url(np.full((64, 64, 3), 128, np.uint8), 0)
 
 
 def chat_body(request: Request, picture_urls: list[str], server: ServerInfo) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from axvlm_ros.backends.server.chat_completion import ChatCompletion, GeneratedToken
+from axvlm_ros.backends.server.markers import BOX_TOKENS
 from axvlm_ros.engine import Answer, Request
 from axvlm_ros.engine.choice_scorer import spellings
 
@@ -17,11 +18,11 @@ MAX_UNASSIGNED = 0.05
 
 _MARKUP = b'*_`"\''
 _AMBIGUOUS_START = re.compile(rb'.?.?|the', re.DOTALL)  # Too common to identify one choice.
-_PREAMBLES = (b'answer:', b'the answer is:', b'the answer is')
+_PREAMBLES = (b'<answer>', b'answer:', b'the answer is:', b'the answer is')
 
 
 def decision_answer(request: Request, completion: ChatCompletion) -> Answer:
-    scorer = LogprobScorer(request.options, completion.tokens)
+    scorer = LogprobScorer(request.options, completion.answer_tokens())
     assigned = sum(scorer.weights)
     if assigned and scorer.unassigned <= MAX_UNASSIGNED * (assigned + scorer.unassigned):
         probabilities = [weight / assigned for weight in scorer.weights]
@@ -71,7 +72,9 @@ class LogprobScorer:
         return self._choice_of[max(found, key=len)] if found else None
 
     def _normalise(self, answer: bytes) -> bytes:
-        """In lower case, without leading white space, Markdown, quotes or "Answer:"."""
+        """In lower case, without leading white space, Markdown, quotes, boxes or "Answer:"."""
+        for token in BOX_TOKENS:
+            answer = answer.replace(token.encode(), b'')
         text = answer.lstrip(self._skipped).lower()
         for preamble in self._preambles:
             text = text.removeprefix(preamble)

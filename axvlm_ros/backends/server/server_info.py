@@ -1,12 +1,12 @@
 """Finding the model that a server serves."""
 
 import logging
-import threading
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
 from axvlm_ros.backends.server.api_error import ApiError
+from axvlm_ros.backends.server.retry import pause
 from axvlm_ros.backends.server.transport import Transport
 from axvlm_ros.engine import Cancel, Options
 from axvlm_ros.errors import ModelError, did_you_mean, spelled
@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 LLAMA_CPP = 'llama.cpp'
 AXLLM = 'axllm'
+OLLAMA = 'ollama'
 
 _LOADING_POLL_SECONDS = 0.25
 
@@ -23,7 +24,7 @@ _LOADING_POLL_SECONDS = 0.25
 class ServerInfo:
     model: str
     software: str = ''
-    """LLAMA_CPP or AXLLM, which need special handling; '' for any other."""
+    """LLAMA_CPP, AXLLM or OLLAMA, which need special handling; '' for any other."""
 
 
 def fetch_server_info(transport: Transport, options: Options, cancel: Cancel) -> ServerInfo:
@@ -49,7 +50,7 @@ def fetch_server_info(transport: Transport, options: Options, cancel: Cancel) ->
             f'{spelled("server_model")}.',
             transient=listing is not None,
         )
-    return ServerInfo(name, _detect_software(models.get(name, {})))
+    return ServerInfo(name, _detect_software(models.get(name) or models.get(f'{name}:latest', {})))
 
 
 def _wait_for_models(transport: Transport, timeout: float, cancel: Cancel) -> dict[str, Any] | None:
@@ -64,9 +65,7 @@ def _wait_for_models(transport: Transport, timeout: float, cancel: Cancel) -> di
         if not waiting:
             logger.info('Waiting for the server at %s to load its model', transport.address)
             waiting = True
-        woken = threading.Event()
-        with cancel.interrupting(woken.set):
-            woken.wait(_LOADING_POLL_SECONDS)
+        pause(_LOADING_POLL_SECONDS, cancel)
 
 
 def _list_models(transport: Transport, cancel: Cancel) -> dict[str, Any] | None:
@@ -106,6 +105,9 @@ def _models_by_name(listing: Any) -> dict[str, Any] | None:
 def _detect_software(model: dict[str, Any]) -> str:
     if model.get('owned_by') == 'llamacpp':
         return LLAMA_CPP
+    *namespace, tagged = f'library/{model.get("id")}'.split('/')
+    if ':' in tagged and model.get('owned_by') == namespace[-1]:
+        return OLLAMA
     return (
         AXLLM if 'prefill_max_token_num' in model or model.get('owned_by') == 'openai-api' else ''
     )

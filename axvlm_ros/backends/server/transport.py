@@ -6,6 +6,8 @@ import ssl
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -14,6 +16,7 @@ from axvlm_ros.backends.server.address import Address
 from axvlm_ros.backends.server.api_error import ApiError
 from axvlm_ros.backends.server.interruptible import send
 from axvlm_ros.backends.server.redaction import without_secrets
+from axvlm_ros.backends.server.retry import retry_after
 from axvlm_ros.backends.transient import is_tls_refusal
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import DeadlineError, ModelError, spelled
@@ -36,7 +39,7 @@ class Transport:
 
     def __init__(self, address: Address, timeout: float) -> None:
         self.address = address
-        self._timeout = timeout
+        self.timeout = timeout
         self._tls = ssl.create_default_context()
         if address.secrets:  # Its debug lines quote response headers, which may echo a secret.
             logging.getLogger('httpcore2.http11').setLevel(logging.INFO)
@@ -44,6 +47,16 @@ class Transport:
     def get(self, route: str, cancel: Cancel) -> Any:
         with self._request(route, None, cancel) as response:
             return self._parse_json(_read_text(response))
+
+    def post(self, route: str, body: object, cancel: Cancel) -> Any:
+        with self._request(route, json.dumps(body).encode(), cancel) as response:
+            return self._parse_json(_read_text(response))
+
+    def beside_api(self) -> 'Transport':
+        """For the server's own routes, which lie beside /v1."""
+        other = copy(self)
+        other.address = replace(self.address, path=self.address.path.removesuffix('/v1'))
+        return other
 
     def events(self, route: str, body: object, cancel: Cancel) -> Generator[Any, None, None]:
         """The JSON events that answer `body`. A stream that ends without `[DONE]` is broken."""
@@ -79,7 +92,7 @@ class Transport:
         if self.address.authorization:
             request.headers['Authorization'] = self.address.authorization
         try:
-            with self._with_timeout(cancel) as stop, send(request, self._tls, stop) as response:
+            with self.with_timeout(cancel) as stop, send(request, self._tls, stop) as response:
                 if response.status_code != 200:
                     raise self._api_error(response)
                 yield response
@@ -101,10 +114,10 @@ class Transport:
             ) from None
 
     @contextmanager
-    def _with_timeout(self, cancel: Cancel) -> Iterator[Cancel]:
+    def with_timeout(self, cancel: Cancel) -> Iterator[Cancel]:
         """A `Cancel` that is set by `cancel`, by the timeout, or when the block ends."""
         stop = Cancel()
-        timer = threading.Timer(min(self._timeout, threading.TIMEOUT_MAX), stop.set)
+        timer = threading.Timer(min(self.timeout, threading.TIMEOUT_MAX), stop.set)
         timer.daemon = True
         with cancel.interrupting(stop.set):
             timer.start()
@@ -113,7 +126,7 @@ class Transport:
             except Exception:
                 if stop.is_set:
                     raise DeadlineError(
-                        f'The server at {self.address} did not finish in {self._timeout:g} s. '
+                        f'The server at {self.address} did not finish in {self.timeout:g} s. '
                         f'Check its load, or raise {spelled("server_timeout")}.',
                         transient=True,
                     ) from None
@@ -129,7 +142,7 @@ class Transport:
         with suppress(httpx2.RequestError, ValueError, RecursionError):
             body = _read_text(response) or body
             body = json.loads(body)
-        return ApiError(self.address, response.status_code, body)
+        return ApiError(self.address, response.status_code, body, retry_after(response.headers))
 
     def _parse_json(self, text: str) -> Any:
         try:

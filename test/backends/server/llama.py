@@ -41,27 +41,32 @@ def llama_server():
     text, vision = gguf_files()
     options = f'--host 127.0.0.1 --port 0 --offline --no-webui --no-warmup -np 1 -c {CONTEXT}'
     command = [program, '-m', text, '--mmproj', vision, '--alias', NAME, '--api-key', KEY]
+    address = r'listening on (http://127\.0\.0\.1:\d+)'
+    with listening([*command, *options.split()], address, subprocess.Popen.kill) as started:
+        yield LlamaServer(*started)
+
+
+@contextmanager
+def listening(command, pattern, end, variables=None):
+    """Run a server; give the address that `pattern` finds in its log, and its process."""
     with subprocess.Popen(
-        [*command, *options.split()],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors='replace',
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors='replace', env=variables
     ) as process:
-        url = Future()
-        reader = threading.Thread(target=_read_log, args=(process.stdout, url))
+        address = Future()
+        reader = threading.Thread(target=_read_log, args=(process.stdout, pattern, address))
         reader.start()
         try:
-            yield LlamaServer(url.result(timeout=120), process)
+            yield address.result(timeout=120), process
         finally:
-            process.kill()
+            end(process)
             reader.join()
 
 
-def _read_log(lines, url):
+def _read_log(lines, pattern, address):
     log = []
     for line in lines:
         log.append(line)
-        if not url.done() and (found := re.search(r'listening on (http://127\.0\.0\.1:\d+)', line)):
-            url.set_result(found[1])
-    if not url.done():
-        url.set_exception(RuntimeError('llama-server did not start:\n' + ''.join(log[-30:])))
+        if not address.done() and (found := re.search(pattern, line)):
+            address.set_result(found[1])
+    if not address.done():
+        address.set_exception(RuntimeError('The server did not start:\n' + ''.join(log[-30:])))

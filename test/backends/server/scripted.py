@@ -67,8 +67,8 @@ def answer(*contents):
 class ScriptedServer(ThreadingHTTPServer):
     """Gives `listings`, then `replies`, in turn; the last of each repeats.
 
-    A reply is a `Whole`, or a list of events, raw bytes, STALL and DROP. A `late` server refuses
-    connections until `start`.
+    A reply is a `Whole`, or a list of events, raw bytes, STALL and DROP, or a function from the
+    request's body to one of those. A `late` server refuses connections until `start`.
     """
 
     def __init__(self, tls=None, *, late=False):
@@ -80,6 +80,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.root = '/v1'
         self.listings = [listing('served')]
         self.replies = [answer('Hello')]
+        self.routes = {}  # Replies by path, for a server's own routes.
         self.seen = []
         self.stalls = SimpleQueue()
         self.hung_up = threading.Event()
@@ -122,7 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.partition('?')[0] == f'{self.server.root}/{route}':
             reply = script.pop(0) if len(script) > 1 else script[0]
         else:
-            reply = Whole(404, {'detail': 'Not Found'})
+            reply = self.server.routes.get(self.path, Whole(404, {'detail': 'Not Found'}))
+        reply = reply(body) if callable(reply) else reply
         with suppress(OSError):
             if isinstance(reply, Whole):
                 self._send_whole(reply)

@@ -62,6 +62,13 @@ def test_it_follows_a_schema(vlm):
     assert answer.text in ('"a cat"', '"a dog"')
 
 
+def test_reasoning_that_a_grammar_dictates_decides_nothing(llama, monkeypatch):
+    monkeypatch.setenv('AXVLM_API_KEY', KEY)
+    vlm = load(llama.url, server_extra_body={'grammar': 'root ::= "No, wait.</think>Yes"'})
+    assert vlm.ask(None, 'Is the sea wet?', yes_no=True).text == 'yes'
+    assert ''.join(vlm.stream(None, 'Is the sea wet?')) == 'Yes'
+
+
 def test_text_and_counts_equal_the_servers_own(vlm, llama):
     answer = vlm.ask(None, 'Describe a forest.', max_tokens=5)
     expected = ask_directly(llama, 'Describe a forest.', max_tokens=5)

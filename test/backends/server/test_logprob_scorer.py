@@ -66,6 +66,12 @@ def decide(vlm, server):
             [0.9 * 0.8, 0.1 + 0.9 * 0.2],
             id='a preamble is skipped',
         ),
+        pytest.param(
+            YES_NO,
+            [{'<|begin_of_box|>': 0.9, 'No': 0.1}, {'Yes': 0.8, 'No': 0.2}, {'<|end_of_box|>': 1}],
+            [0.9 * 0.8, 0.1 + 0.9 * 0.2],
+            id='box tokens are skipped',
+        ),
         pytest.param(['1', '12'], [{'1': 0.9, '12': 0.1}], [0.9, 0.1], id='the answer just ends'),
         pytest.param(['*', '+'], [{'*': 0.7, '+': 0.3}], [0.7, 0.3], id='signs'),
         pytest.param(['école', 'gare'], [{'École': 0.7, 'Gare': 0.3}], [0.7, 0.3], id='accents'),
@@ -124,6 +130,8 @@ def test_ambiguous_logprobs_give_no_probabilities(decide, choices, step, choice)
         ('Yes, it is.', 'yes'),
         ('**NO**', 'no'),
         ('The answer is: "no".', 'no'),
+        ('<|begin_of_box|>Yes<|end_of_box|>', 'yes'),
+        ('<answer>No</answer>', 'no'),
         ('Nobody knows.', ''),
         ('I have no idea.', ''),
     ],
@@ -156,7 +164,7 @@ def test_a_decision_is_greedy_and_has_room_for_its_choices(decide, server):
     assert server.asked['messages'][0]['content'] == Request('Which?', choices=choices).wording
 
 
-def test_a_decision_does_not_wait_for_the_explanation(vlm, server):
+def test_a_decision_does_not_wait_for_the_explanation(direct, server):
     server.replies = [[says('Yes'), says(', as I shall now explain at very great length'), STALL]]
-    assert vlm.ask(None, yes_no=True).choice == 'yes'
+    assert direct.ask(None, yes_no=True).choice == 'yes'
     assert server.hung_up.wait(PATIENCE)

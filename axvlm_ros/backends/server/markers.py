@@ -1,0 +1,92 @@
+"""The markers that models put around their reasoning and their answer, and text without them."""
+
+import re
+from dataclasses import dataclass, field
+
+_CLOSERS = {
+    '<think>': '</think>',
+    '<thinking>': '</thinking>',
+    '<thought>': '</thought>',
+    '<reasoning>': '</reasoning>',
+    '<seed:think>': '</seed:think>',
+    '<mm:think>': '</mm:think>',  # MiniMax
+    '◁think▷': '◁/think▷',  # Kimi
+    '[THINK]': '[/THINK]',  # Mistral
+    '<|channel>': '<channel|>',  # Gemma 4
+    '<unused94>': '<unused95>',  # MedGemma
+    '<|channel|>analysis': '<|channel|>final<|message|>',  # Harmony
+    '<|START_THINKING|>': '<|END_THINKING|>',  # Cohere
+    '<|begin_of_thought|>': '<|end_of_thought|>',
+}
+BOX_TOKENS = ('<|begin_of_box|>', '<|end_of_box|>')  # GLM
+# Only after reasoning: elsewhere, they may be what the user asked for.
+_ANSWER_TAGS = (
+    *('<answer>', '</answer>', '<response>', '</response>'),
+    *('<|START_RESPONSE|>', '<|END_RESPONSE|>', '<|begin_of_solution|>', '<|end_of_solution|>'),
+)
+
+_MARKERS = (*_CLOSERS, *_CLOSERS.values(), *BOX_TOKENS, *_ANSWER_TAGS)
+_MARKER = re.compile('|'.join(map(re.escape, _MARKERS)))
+_STARTS = {marker[:length] for marker in _MARKERS for length in range(1, len(marker))}
+_LONGEST = max(map(len, _MARKERS))
+
+
+def opens_reasoning(prompt: str) -> bool:
+    """Whether a rendered chat template leaves the model inside its reasoning."""
+    found = _MARKER.findall(prompt[-2 * _LONGEST :])
+    return bool(found) and found[-1] in _CLOSERS
+
+
+@dataclass
+class AnswerText:
+    """A reply's content as it streams in, without reasoning, markers or outer white space."""
+
+    text: str = ''
+    pieces: list[str] = field(default_factory=list)
+    """They add up to `text`."""
+    has_reasoning: bool = False
+    restarts: int = 0
+    """How often a closing marker showed that reasoning had begun unmarked."""
+    length: int = 0
+    """The characters of the whole content."""
+    _closer: str = ''  # The marker that ends the reasoning under way.
+    _partial: str = ''  # What may be the start of a marker.
+    _unstripped: str = ''
+
+    def add(self, content: str) -> None:
+        self.length += len(content)
+        rest, position = self._partial + content, 0
+        for found in _MARKER.finditer(rest):
+            self._add_text(rest[position : found.start()])
+            self._add_marker(found[0])
+            position = found.end()
+        tails = range(max(position, len(rest) - _LONGEST), len(rest))
+        cut = next((start for start in tails if rest[start:] in _STARTS), len(rest))
+        self._add_text(rest[position:cut])
+        self._partial = rest[cut:]
+
+    def flush(self) -> None:
+        """The reply is whole, so what looked like the start of a marker is text."""
+        self._add_text(self._partial)
+        self._partial = ''
+
+    def _add_text(self, text: str) -> None:
+        if self._closer:
+            return
+        self._unstripped += text
+        if piece := self._unstripped.strip()[len(self.text) :]:
+            self.pieces.append(piece)
+            self.text += piece
+
+    def _add_marker(self, marker: str) -> None:
+        if self._closer and marker != self._closer:
+            return
+        if marker in _CLOSERS:
+            self._closer = _CLOSERS[marker]
+            self.has_reasoning |= not self.text
+        elif marker in _CLOSERS.values():  # Reasoning may quote an opener, so all before it goes.
+            self.restarts += bool(self.text or not (self._closer or self.has_reasoning))
+            self.text, self.pieces, self._unstripped, self._closer = '', [], '', ''
+            self.has_reasoning = True
+        elif marker in _ANSWER_TAGS and not self.has_reasoning:
+            self._add_text(marker)
