@@ -1,24 +1,26 @@
-"""`axvlm ask`: one question about a picture, or about a moment of a bag."""
+"""`axvlm ask`: one question about a picture, or about a moment of a recording."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from axvlm_ros.cli.options import Model, ParamsFile, Topic, read_settings
+from axvlm_ros.cli.options import Camera, Model, Node, ParamsFile, Topic, read_settings
 from axvlm_ros.cli.terminal import escape_terminal, out
-from axvlm_ros.dispatch import Query, Scene, Settings, answer_all
-from axvlm_ros.engine import Answer
-from axvlm_ros.errors import BadRequestError, VlmError
-from axvlm_ros.frames import as_rgb
+from axvlm_ros.dispatch import Query, answer_all
+from axvlm_ros.engine import Answer, Roi
+from axvlm_ros.errors import VlmError
 from axvlm_ros.loading import load
-from axvlm_ros.replay import is_bag, scene_at
+from axvlm_ros.replay import scene_at
+from axvlm_ros.replay.json_spec import read_schema_file
+from axvlm_ros.replay.regions import parse_roi
 from axvlm_ros.replay.search.wording import box_words, not_found
 
 
 def ask(
-    source: Annotated[Path, typer.Argument(help='A picture or a bag.')],
+    source: Annotated[Path, typer.Argument(help='A picture, a folder of them, a video or a bag.')],
     question: Annotated[str, typer.Argument(help='By default: What is in front of me?')] = '',
     yes_no: Annotated[bool, typer.Option('--yes-no', help='Answer yes or no.')] = False,
     choices: Annotated[
@@ -30,23 +32,32 @@ def ask(
     locate: Annotated[bool, typer.Option('--locate', help='Box what the question names.')] = False,
     max_tokens: Annotated[int | None, typer.Option(min=1, help='The longest answer.')] = None,
     topic: Topic = None,
-    at: Annotated[float | None, typer.Option(help="Seconds from the bag's start.")] = None,
+    at: Annotated[float | None, typer.Option(help="Seconds from the recording's start.")] = None,
     as_json: Annotated[bool, typer.Option('--json', help='Print the whole answer.')] = False,
     model: Model = None,
     params_file: ParamsFile = None,
+    roi: Annotated[
+        str | None,
+        typer.Option(
+            metavar='X,Y,WIDTH,HEIGHT', help="Look only there, in the camera's own pixels."
+        ),
+    ] = None,
+    camera: Camera = None,
+    node: Node = None,
 ) -> None:
-    """Ask about a picture, or about a moment of a bag."""
+    """Ask about a picture, or about a moment of a recording."""
     query = Query(
         question,
         yes_no=yes_no,
         choices=choices or (),
-        json_schema=_read_schema(json_schema) if json_schema else '',
+        json_schema=read_schema_file(json_schema) if json_schema else '',
         locate=locate,
+        roi=Roi() if roi is None else parse_roi(roi),
         max_tokens=max_tokens or 0,
     )
-    settings = read_settings(model, params_file)
+    settings = read_settings(model, params_file, node)
     query.check(settings)
-    scene = _scene(source, topic, at, settings)
+    scene = replace(scene_at(source, settings, topic, at or 0.0, camera), roi=query.roi)
     scene.pictures()  # A bad frame is told before the model loads.
     streams = query.is_free_text and not as_json
     with load(settings.model, **settings.options) as vlm:
@@ -77,20 +88,3 @@ def _in_words(query: Query, answer: Answer) -> str:
 
 def _write(piece: str) -> None:
     out.print(escape_terminal(piece), end='')
-
-
-def _read_schema(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data)) or ' '  # Empty would mean free text.
-    except (OSError, UnicodeDecodeError) as error:
-        raise BadRequestError(f'Cannot read the schema {path}: {error}.') from error
-
-
-def _scene(source: Path, topic: str | None, at: float | None, settings: Settings) -> Scene:
-    if is_bag(source):
-        return scene_at(source, settings, topic, at or 0.0)
-    picture = as_rgb(source)
-    if topic or at is not None:
-        raise BadRequestError(f'{source} is a picture; --topic and --at are for bags.')
-    return Scene.of_picture(picture)

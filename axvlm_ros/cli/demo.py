@@ -18,9 +18,11 @@ from axvlm_ros.engine import Answer, Options
 from axvlm_ros.errors import BadRequestError, Status, VlmError
 from axvlm_ros.extras import needs
 from axvlm_ros.loading import find_folder, is_url
-from axvlm_ros.replay import frame_at, is_bag
+from axvlm_ros.replay import frame_at
+from axvlm_ros.replay.bags.files import split_part
 from axvlm_ros.replay.reports.files import atomic_write, check_outputs
 from axvlm_ros.replay.search.wording import sighting_words
+from axvlm_ros.replay.sources import is_recording
 from axvlm_ros.ros import require_ros
 from axvlm_ros.ros.tools.processes import isolate, running, running_node
 
@@ -53,10 +55,10 @@ def demo(
 
     settings = read_settings(model, None)
     source, things = (source, []) if source else (_photo(), _THINGS)
-    if not source.exists():
+    if not split_part(source)[0].exists():
         raise BadRequestError(f'{source} does not exist. Give a picture, a video or a bag.')
     check_outputs([picture], [source])
-    if is_bag(source):
+    if is_recording(source):
         topic = frame_at(source, topic, 0.0, settings.max_frame_age).topic
     topic = topic or '/image'
     for name in (settings.model, settings.finder_model):
@@ -70,7 +72,7 @@ def demo(
     isolate()
     play = [sys.executable, '-m', 'axvlm_ros.cli', 'play', str(source), '--loop', '--topic', topic]
     parameters = {'model': settings.model, 'camera.front.topic': topic, 'timeout': 600}
-    parameters['camera.front.detect_blind'] = is_bag(source)  # A picture is shown as it is.
+    parameters['camera.front.detect_blind'] = is_recording(source)  # A picture is shown as it is.
     with ExitStack() as stack:
         camera = stack.enter_context(running('The camera', play))
         node = stack.enter_context(running_node(parameters))

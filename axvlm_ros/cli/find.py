@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from axvlm_ros.cli.options import Camera, Model, ParamsFile, Topic, read_settings
+from axvlm_ros.cli.options import Camera, Model, Node, ParamsFile, Topic, read_settings
 from axvlm_ros.cli.runs import Html, Scheduler, finite, progress_bar
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.errors import BadRequestError
@@ -62,6 +62,7 @@ def find(
     scheduler: Scheduler = None,
     model: Model = None,
     params_file: ParamsFile = None,
+    node: Node = None,
 ) -> None:
     """Find things in a picture, or all through a recording."""
     if html:
@@ -73,7 +74,7 @@ def find(
         raise BadRequestError(
             f"'{path}' is a file, not a thing. Give one source: for several, give their folder."
         )
-    settings = read_settings(model, params_file)
+    settings = read_settings(model, params_file, node)
     if min_score is not None:
         settings = replace(settings, finder_min_score=min_score)
     check_outputs([html], [source, params_file])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,21 +17,38 @@ from axvlm_ros.dispatch.settings import CameraSettings
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.history import Frame
 from axvlm_ros.frames.messages import stamp_of
-from axvlm_ros.replay.bags.bag import Bag
-from axvlm_ros.replay.bags.sensor_topics import sensor_topics
 from axvlm_ros.replay.bindings import CameraBinding
+from axvlm_ros.replay.media.base import Media
+from axvlm_ros.replay.source import Source
+from axvlm_ros.replay.source_binding import no_topics_error
+
+if TYPE_CHECKING:
+    from axvlm_ros.replay.bags.bag import Bag
 
 # Seconds of the recording that are read before and after a frame.
 _TF_WINDOW = (10.0, 2.0)
 _DEPTH_WINDOW = (1.0, 1.0)
 
 
+def open_sensors(
+    source: Source, binding: CameraBinding, settings: Settings, depth_topic: str | None
+) -> 'BagSensors | None':
+    """None for a video or pictures, which hold only frames."""
+    if not isinstance(source, Media):
+        return BagSensors(cast('Bag', source), binding, settings, depth_topic)
+    if depth_topic:
+        raise no_topics_error(source, depth_topic)
+    return None
+
+
 class BagSensors:
     """Each placement reads only its own neighbourhood, and depends on no earlier one."""
 
     def __init__(
-        self, bag: Bag, binding: CameraBinding, settings: Settings, depth_topic: str | None
+        self, bag: 'Bag', binding: CameraBinding, settings: Settings, depth_topic: str | None
     ) -> None:
+        from axvlm_ros.replay.bags.sensor_topics import sensor_topics  # It needs the bags extra.
+
         self._bag = bag
         self._name = binding.camera or 'NAME'
         camera = replace(settings.camera.get(binding.camera, CameraSettings()), topic=binding.topic)

@@ -1,9 +1,11 @@
 """What a check wants of an answer."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.settings import WatchSettings
@@ -49,15 +51,18 @@ class ExpectedChoice:
 
 @dataclass(frozen=True)
 class ExpectedText:
-    """Free text that holds all of `contains`, none of `not_contains`, and every pattern."""
+    """Text that holds all of `contains`, none of `not_contains`, and every pattern."""
 
     contains: tuple[str, ...] = ()
     not_contains: tuple[str, ...] = ()
     matches: tuple[str, ...] = ()
+    equals: str = ''
+    """JSON for the value that the text must be, if any."""
 
     def __str__(self) -> str:
         parts = {'with': self.contains, 'without': self.not_contains, 'matching': self.matches}
-        return 'text ' + '; '.join(f'{how} {_quoted(what)}' for how, what in parts.items() if what)
+        wanted = [f'{how} {_quoted(what)}' for how, what in parts.items() if what]
+        return '; '.join([self.equals, *wanted]) if self.equals else 'text ' + '; '.join(wanted)
 
     def mismatch(self, answer: Answer) -> str:
         """What is wrong with the answer; '' if nothing is."""
@@ -68,6 +73,8 @@ class ExpectedText:
             'does not match': tuple(p for p in self.matches if not re.search(p, answer.text)),
         }
         found = ' and '.join(f'{how} {_quoted(what)}' for how, what in problems.items() if what)
+        if self.equals and (difference := _json_mismatch(answer.text, self.equals)):
+            return f'got {answer.text}{difference}' + f', and which {found}' * bool(found)
         return found and f'got "{answer.text}", which {found}'
 
 
@@ -137,6 +144,29 @@ class ExpectedThings:
 
 
 Expectation = ExpectedChoice | ExpectedText | ExpectedState | ExpectedThings
+
+
+def _json_mismatch(text: str, expected: str) -> str:
+    """The end of a sentence; '' if they are the same value."""
+    try:
+        got, wanted = _typed(json.loads(text)), _typed(json.loads(expected))
+    except ValueError:
+        return ', which is no JSON'
+    if got == wanted:
+        return ''
+    if not (isinstance(got, dict) and isinstance(wanted, dict)):
+        return ', which is another value'
+    keys = tuple(key for key in wanted | got if got.get(key, ...) != wanted.get(key, ...))
+    return f', which differs in {_quoted(keys)}'
+
+
+def _typed(value: Any) -> Any:
+    """To Python, True is 1; to JSON it is not."""
+    if isinstance(value, dict):
+        return {key: _typed(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    return (value,) if isinstance(value, bool) else value
 
 
 def _folded(text: str) -> str:

@@ -1,11 +1,13 @@
-"""Which of a source's frames to take, for one every so often."""
+"""Which of a source's frames to take, for one moment or one every so often."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.media.base import Media
+from axvlm_ros.replay.media.pictures import Picture
 from axvlm_ros.replay.source import Source
 
 
@@ -23,3 +25,12 @@ def sample_frames(
     wanted = (ticks < replaced) & (ticks - times <= max_frame_age * 1e9)
     wanted[np.searchsorted(times, times[0], side='right') - 1] = True
     return np.flatnonzero(wanted)
+
+
+def locate_moment(source: Source, topic: str, at: float, max_frame_age: float) -> int:
+    """The frame that `--at` means."""
+    if at and isinstance(source, Picture):
+        raise BadRequestError(
+            f"'{source.path}' is one picture, so it has no times. Leave out --at."
+        )
+    return source.locate(topic, at, max_frame_age)

@@ -1,26 +1,49 @@
 """A path -> its source: a bag, a video, a picture or a folder of pictures."""
 
 import os
+import re
 from pathlib import Path
 
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.extras import needs
-from axvlm_ros.replay.bags.files import is_bag
-from axvlm_ros.replay.media.pictures import Folder, Picture
-from axvlm_ros.replay.playing import FrameSource as FrameSource
-from axvlm_ros.replay.playing import TimedFrame as TimedFrame
+from axvlm_ros.replay.bags import files
+from axvlm_ros.replay.media.containers import is_heif, is_video
+from axvlm_ros.replay.media.pictures import SUFFIXES, Folder, Picture, list_folder
+from axvlm_ros.replay.media.video import Video
 from axvlm_ros.replay.source import Source
+
+_BAG_NAME = re.compile(rf'.*\.(db3|mcap|bag)(\.zstd?)?|{re.escape(files.METADATA)}')
 
 
 def open_source(path: Path, *, sensors: bool = False) -> Source:
     """With `sensors`, a bag's CameraInfo and TF are indexed too."""
-    if is_bag(path):
+    if is_recording(path):
         with needs('bags'):
             from axvlm_ros.replay.bags.bag import Bag
         return Bag(path, sensors=sensors)
     if not os.access(path, os.R_OK):
         raise BadRequestError(f"No such file can be read: '{path}'. Check the path.")
-    return Folder(path) if path.is_dir() else Picture(path)
+    if path.is_dir():
+        return Folder(path)
+    if is_heif(path):
+        raise BadFrameError(f"'{path}' is a HEIC or AVIF picture. Convert it to JPEG or PNG.")
+    return Video(path) if is_video(path) else Picture(path)
+
+
+def is_recording(path: Path) -> bool:
+    """Whether it is read as a bag. Among pictures, a stray database or archive is none."""
+    if not files.is_bag(path):
+        return False
+    if not path.is_dir() or not list_folder(path)[0]:
+        return True
+    return any(_BAG_NAME.fullmatch(file.name) and files.is_bag(file) for file in path.iterdir())
+
+
+def is_one_picture(path: Path) -> bool:
+    """For a file that is missing, its name has to tell."""
+    if not os.access(path, os.R_OK):
+        return path.suffix.lower() in SUFFIXES
+    return not (path.is_dir() or files.is_bag(path) or is_video(path))
 
 
 def picture_file(source: Source, number: int) -> Path | None:
@@ -28,3 +51,8 @@ def picture_file(source: Source, number: int) -> Path | None:
     if isinstance(source, Folder):
         return source.files[number]
     return source.path if isinstance(source, Picture) else None
+
+
+def file_name(source: Source, number: int) -> str:
+    """Of that frame in a folder; else ''."""
+    return source.files[number].name if isinstance(source, Folder) else ''

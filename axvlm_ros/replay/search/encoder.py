@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from axvlm_ros.dispatch import Scene, Settings
 from axvlm_ros.engine import Cancel, Options, Sighting
-from axvlm_ros.errors import BadFrameError, ModelError, spelled
+from axvlm_ros.errors import BadFrameError, BadRequestError, ModelError, spelled
 from axvlm_ros.extras import needs
 from axvlm_ros.frames import Rgb
 from axvlm_ros.replay.search.cache import DEFAULT_MB, EncodingCache, cache_key
@@ -40,6 +40,8 @@ def decoded(frame: SourceFrame) -> EncodedFrame | BadFrameError:
         [picture] = scene.pictures()
     except BadFrameError as error:
         return error
+    except BadRequestError as error:  # A roi outside one of a folder's pictures.
+        return BadFrameError(str(error))
     return EncodedFrame(frame, scene, picture)
 
 
