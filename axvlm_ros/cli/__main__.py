@@ -2,10 +2,12 @@
 
 import sys
 
+from axvlm_ros.cli.streams import guarded_streams
 from axvlm_ros.errors import MissingExtraError
 from axvlm_ros.extras import require_base
 
 
+@guarded_streams()
 def main() -> None:
     try:
         require_base()

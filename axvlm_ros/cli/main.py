@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -49,13 +48,15 @@ def axvlm(
     """Ask a vision-language model what a robot's camera sees."""
 
 
+def _interrupt(number: int, frame: object) -> None:
+    """Unwind as for Ctrl-C, which frees the NPU, ends our child processes and writes reports."""
+    raise KeyboardInterrupt(signal.Signals(number).name)
+
+
 def main() -> None:
-    # Unwind as for Ctrl-C, which frees the NPU and ends our child processes.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves SIGHUP.
-            signal.signal(number, signal.default_int_handler)
-    if isinstance(sys.stdout, TextIOWrapper):  # An ASCII locale must not lose an answer.
-        sys.stdout.reconfigure(errors='backslashreplace')
+            signal.signal(number, _interrupt)
     show_progress()
     try:
         app(prog_name='axvlm')

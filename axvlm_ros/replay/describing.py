@@ -1,6 +1,7 @@
-"""`axvlm replay`: bags -> a frame every so often -> answers."""
+"""`axvlm replay`: sources -> a frame every so often -> answers."""
 
 import hashlib
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, fields
@@ -12,10 +13,15 @@ from numpy.typing import NDArray
 from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer
-from axvlm_ros.replay.bags.bag import Bag
-from axvlm_ros.replay.bindings import CameraBinding, bind_camera
+from axvlm_ros.replay.bindings import CameraBinding
 from axvlm_ros.replay.executors import Executor, FrameTask, run_tasks
-from axvlm_ros.replay.reports.result_log import ResultLog
+from axvlm_ros.replay.media.pictures import Folder
+from axvlm_ros.replay.reports.result_log import ResultLog, source_name
+from axvlm_ros.replay.reports.thumbnails import thumbnail
+from axvlm_ros.replay.sampling import sample_frames
+from axvlm_ros.replay.source import Source
+from axvlm_ros.replay.source_binding import bind_source
+from axvlm_ros.replay.sources import open_source
 
 _SPEED_OPTIONS = ('cpu_threads', 'npu_provider', 'npu_device', 'npu_kv_cache', 'server_timeout')
 _FINDER_OPTIONS = ('finder_model', 'finder_cpu_model')  # A replay finds nothing.
@@ -24,22 +30,40 @@ _ALWAYS_HASHED = ('temperature', 'top_k', 'top_p', 'repetition_penalty', 'seed')
 
 
 @dataclass(frozen=True, eq=False)
-class SampledBag:
-    """A bag's camera, and the numbers of the frames to describe."""
+class SampledSource:
+    """A source's camera, and the numbers of the frames to describe."""
 
-    bag: Bag
+    source: Source
     binding: CameraBinding
     numbers: NDArray[np.intp]
+
+    def task(self, number: int, query: Query) -> FrameTask:
+        return FrameTask(self.source.frame(self.binding.topic, number), self.binding, (query,))
 
 
 @dataclass(frozen=True)
 class Description:
-    sampled: SampledBag
-    task: FrameTask
+    sampled: SampledSource
+    number: int
     answer: Answer
+    thumbnail: bytes = b''
+
+    @property
+    def time_ns(self) -> int:
+        return int(self.sampled.source.times(self.sampled.binding.topic)[self.number])
+
+    @property
+    def seconds(self) -> float:
+        return self.sampled.source.seconds(self.time_ns)
+
+    @property
+    def file(self) -> str:
+        """The picture's name, in a folder."""
+        source = self.sampled.source
+        return source.files[self.number].name if isinstance(source, Folder) else ''
 
 
-def sample_bags(
+def sample_sources(
     paths: Sequence[Path],
     settings: Settings,
     cleanup: ExitStack,
@@ -47,14 +71,14 @@ def sample_bags(
     topic: str | None,
     camera: str | None,
     every: float,
-) -> list[SampledBag]:
-    sampled_bags = []
-    for path in {path.resolve(): path for path in paths}.values():
-        bag = cleanup.enter_context(Bag(path))
-        binding = bind_camera(bag, settings, topic, camera)
-        numbers = sample_frames(bag, binding.topic, every, settings.max_frame_age)
-        sampled_bags.append(SampledBag(bag, binding, numbers))
-    return sampled_bags
+) -> list[SampledSource]:
+    sampled_sources = []
+    for path in {source_name(path): path for path in paths}.values():
+        source = cleanup.enter_context(open_source(path))
+        binding = bind_source(source, settings, topic, camera)
+        numbers = sample_frames(source, binding.topic, every, settings.max_frame_age)
+        sampled_sources.append(SampledSource(source, binding, numbers))
+    return sampled_sources
 
 
 def open_result_log(path: Path, query: Query, settings: Settings) -> ResultLog:
@@ -76,6 +100,11 @@ def _setup_digest(query: Query, settings: Settings) -> str:
     }
     if unchecked := [name for name, each in settings.camera.items() if not each.detect_blind]:
         setup['blind frames answered'] = unchecked
+    if request.choices:
+        setup['choices'] = request.options
+    for name, each in settings.camera.items():
+        if each.encoding or each.bit_depth:
+            setup[f'camera.{name}'] = (each.encoding, each.bit_depth)
     for field in fields(request.sampling):
         value = getattr(request.sampling, field.name)
         if field.name in _ALWAYS_HASHED or value != field.default:
@@ -87,39 +116,40 @@ def _setup_digest(query: Query, settings: Settings) -> str:
 
 
 def describe(
-    sampled_bags: Sequence[SampledBag],
+    sampled_sources: Sequence[SampledSource],
     query: Query,
     settings: Settings,
     executor: Executor,
     result_log: ResultLog | None = None,
+    *,
+    thumbnails: bool = False,
 ) -> Generator[Description, None, None]:
-    """In order. What the result log holds is not asked again, and what is new is added to it."""
+    """In order. What the result log holds is not asked again, and what is new is added to it.
 
-    def tasks() -> Iterator[tuple[SampledBag, FrameTask, Answer | None]]:
-        for sampled in sampled_bags:
-            for number in sampled.numbers:
-                task = FrameTask(
-                    sampled.bag.frame(sampled.binding.topic, number), sampled.binding, (query,)
-                )
-                yield sampled, task, result_log.find(sampled.bag.path, task) if result_log else None
+    Each frame is decoded once, and one that the log holds only for its thumbnail.
+    """
+    frames = [(sampled, int(number)) for sampled in sampled_sources for number in sampled.numbers]
+    # Looked up once, so that a picture that changes meanwhile cannot put the answers out of step.
+    offsets = [
+        result_log.find(sampled.source, sampled.binding, number, query) if result_log else None
+        for sampled, number in frames
+    ]
+    in_flight: deque[FrameTask] = deque()  # The executor may read ahead.
 
-    # The executor reads ahead through a second iterator, so that no frame waits in memory.
-    new = (task for _, task, known in tasks() if known is None)
-    with closing(run_tasks(new, settings, executor)) as answered:
-        for sampled, task, answer in tasks():
-            if answer is None:
-                [answer] = next(answered)
+    def new_tasks() -> Iterator[FrameTask]:
+        for (sampled, number), offset in zip(frames, offsets, strict=True):
+            if offset is None:
+                in_flight.append(sampled.task(number, query))
+                yield in_flight[-1]
+
+    with closing(run_tasks(new_tasks(), settings, executor)) as answered:
+        for (sampled, number), offset in zip(frames, offsets, strict=True):
+            if result_log and offset is not None:
+                answer = result_log.answer_at(offset)
+                picture = thumbnail(sampled.task(number, query)) if thumbnails else b''
+            else:
+                [answer], task = next(answered), in_flight.popleft()
                 if result_log:
-                    result_log.add(sampled.bag.path, task.frame, answer)
-            yield Description(sampled, task, answer)
-
-
-def sample_frames(bag: Bag, topic: str, every: float, max_frame_age: float) -> NDArray[np.intp]:
-    """The first frame, and each that is the fresh, newest one at some multiple of `every`."""
-    times = bag.times(topic) - bag.start_ns
-    step = max(1, round(min(every, 1e9) * 1e9))
-    ticks = -(-times // step) * step
-    replaced = np.append(times[1:], round(bag.duration * 1e9) + 1)
-    wanted = (ticks < replaced) & (ticks - times <= max_frame_age * 1e9)
-    wanted[np.searchsorted(times, times[0], side='right') - 1] = True
-    return np.flatnonzero(wanted)
+                    result_log.add(sampled.source, number, task.frame, answer)
+                picture = thumbnail(task) if thumbnails else b''
+            yield Description(sampled, number, answer, picture)

@@ -24,6 +24,12 @@ class Sample:
     """A JPEG, made only for a report that shows it."""
     title: str = ''
     """What a report calls it, if not by its time."""
+    file: str = ''
+    """The picture's name, in a folder."""
+
+    @property
+    def when(self) -> str:
+        return f'{self.seconds:.3f} s' + f' ({self.file})' * bool(self.file)
 
 
 @dataclass
@@ -36,22 +42,37 @@ class Outcome:
     readings: list[tuple[float, Reading]] = field(default_factory=list)
     """For a check of a watch: all that the watch published, and when."""
 
-    def add(self, seconds: float, reply: Answer | Findings, thumbnail: bytes = b'') -> None:
-        """Findings are kept as an answer that has a line for each sighting."""
+    def add(
+        self, seconds: float, reply: Answer | Findings, thumbnail: bytes = b'', title: str = ''
+    ) -> None:
+        """Findings are kept as an answer that has a line for each sighting.
+
+        `title` is the name of a folder's picture.
+        """
         expected: Any = self.check.expectation
         mismatch = expected.mismatch(reply) if reply.ok else reply.error
         if isinstance(reply, Findings):
             text = '\n'.join(map(sighting_words, reply.sightings)) or 'none found' * reply.ok
             reply = Answer(status=reply.status, error=reply.error, text=text)
-        self.samples.append(Sample(seconds, reply, mismatch, thumbnail))
+        self.samples.append(Sample(seconds, reply, mismatch, thumbnail, file=title))
 
     @property
     def failures(self) -> list[Sample]:
         return [sample for sample in self.samples if sample.mismatch]
 
     @property
+    def is_finished(self) -> bool:
+        return len(self.samples) >= max(self.planned, 1)
+
+    @property
+    def verdict(self) -> str:
+        return 'passed' if self.passed else 'failed' if self.is_finished else 'unfinished'
+
+    @property
     def passed(self) -> bool:
         """A time that the recording doesn't reach fails a span, whatever its `min_share`."""
+        if not self.is_finished:
+            return False
         if any(sample.answer.status is Status.NO_FRAME for sample in self.samples):
             return False
         held = len(self.samples) - len(self.failures)
@@ -59,8 +80,10 @@ class Outcome:
 
     @property
     def summary(self) -> str:
-        """For a span, how many of its times held; else ''."""
+        """For a span, how many of its times held, or were reached at all; else ''."""
         count = len(self.samples)
+        if not self.is_finished:
+            return f'not finished: {count} of {self.planned} times done' if count else 'not run'
         share = f'{self.check.span.min_share * 100:g}% needed'
         return f'{count - len(self.failures)} of {count} times held, {share}' if count > 1 else ''
 
@@ -91,8 +114,10 @@ class Outcome:
 
 
 def _when(stretch: list[Sample]) -> str:
-    first, last = stretch[0].seconds, stretch[-1].seconds
-    return f'at {first:.3f} s' if first == last else f'from {first:.3f} to {last:.3f} s'
+    first, last = stretch[0], stretch[-1]
+    if first.seconds == last.seconds:
+        return f'at {first.when}'
+    return f'from {first.when if first.file else f"{first.seconds:.3f}"} to {last.when}'
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from unittest import mock
 
@@ -9,8 +9,8 @@ from rosbags.highlevel import AnyReader
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer, Sampling
 from axvlm_ros.errors import BadFrameError, BadRequestError
-from axvlm_ros.replay import frame_at
-from axvlm_ros.replay.describing import _setup_digest, open_result_log, sample_bags
+from axvlm_ros.replay.describing import _setup_digest, open_result_log, sample_sources
+from axvlm_ros.replay.sources import open_source
 from test.pictures import ASTRONAUT, CAT, COFFEE
 from test.replay.commands import axvlm, rows, write_tour
 from test.replay.recordings import START, drive, image, write_mcap, write_ros2
@@ -36,7 +36,7 @@ def tour(tmp_path):
 def test_a_frame_is_taken_every_so_often_and_never_twice(numbers, every, expected, tmp_path):
     paths = [write_mcap(tmp_path / 'bag', drive(numbers))] * 2
     with ExitStack() as cleanup:
-        [one] = sample_bags(paths, Settings(), cleanup, topic=None, camera=None, every=every)
+        [one] = sample_sources(paths, Settings(), cleanup, topic=None, camera=None, every=every)
     assert one.numbers.tolist() == expected
 
 
@@ -74,7 +74,7 @@ def test_each_answer_is_on_disk_before_the_next_frame(tour, tmp_path, seen, smal
     outputs = ('--jsonl', tmp_path / 'out/a.jsonl', '--output-bag', tmp_path / 'out/said.mcap')
     assert axvlm('replay', tour, *BRIEF, *outputs).exit_code == 130
     assert [row['time'] for row in rows(tmp_path / 'out/a.jsonl')] == [0]
-    assert [path.name for path in (tmp_path / 'out').iterdir()] == ['a.jsonl']
+    assert sorted(path.name for path in (tmp_path / 'out').iterdir()) == ['a.jsonl', 'said.mcap']
 
 
 def test_a_bad_frame_is_reported_and_the_run_goes_on(tmp_path, seen):
@@ -157,9 +157,10 @@ def test_a_new_sampling_setting_stops_no_resume_until_it_is_used(tour, tmp_path)
         min_p: float = 0.0
 
     path = tmp_path / 'said.jsonl'
-    open_result_log(path, Query(), Settings()).add(tour, frame_at(tour, None, 0, 2.0), Answer())
+    with open_source(tour) as bag, closing(open_result_log(path, Query(), Settings())) as log:
+        log.add(bag, 0, bag.frame('/camera', 0), Answer())
     with mock.patch.object(Settings, 'sampling', LaterSampling()):
-        open_result_log(path, Query(), Settings())
+        open_result_log(path, Query(), Settings()).close()
     assert len(rows(path)) == 1
     with (
         mock.patch.object(Settings, 'sampling', LaterSampling(min_p=0.1)),

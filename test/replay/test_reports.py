@@ -1,5 +1,5 @@
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -7,11 +7,11 @@ import pytest
 
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine import Answer
-from axvlm_ros.replay import frame_at
 from axvlm_ros.replay.checking import CheckRun
 from axvlm_ros.replay.describing import open_result_log
 from axvlm_ros.replay.reports.junit import write_junit
 from axvlm_ros.replay.reports.page import write_test_page
+from axvlm_ros.replay.sources import open_source
 from axvlm_ros.replay.spec import read_spec
 from test.replay.recordings import drive, number_of, write_mcap
 
@@ -95,7 +95,8 @@ def test_a_servers_password_reaches_no_file(suites, tmp_path):
     model = 'http://robot:hunter2@localhost:8000'
     write_test_page(tmp_path / 'report.html', model, suites)
     result_log = open_result_log(tmp_path / 'said.jsonl', Query(), Settings(model=model))
-    result_log.add(tmp_path / 'bag', frame_at(tmp_path / 'bag', None, 0, 2.0), Answer())
+    with closing(result_log), open_source(tmp_path / 'bag') as bag:
+        result_log.add(bag, 0, bag.frame('/camera', 0), Answer())
     for name in ('report.html', 'said.jsonl'):
         text = (tmp_path / name).read_text('utf-8')
         assert ('localhost:8000' in text, 'hunter2' in text) == (True, False)

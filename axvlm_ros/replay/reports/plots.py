@@ -42,9 +42,9 @@ class Plot:
 
 def choice_plot(samples: Sequence[Sample], expected: ExpectedChoice, passed: str) -> Plot | None:
     """None with no span or no probability. `passed` is the style of a sample that held."""
-    first, length = samples[0].seconds, samples[-1].seconds - samples[0].seconds
-    if not length:
+    if not samples or samples[0].seconds == samples[-1].seconds:
         return None
+    first, length = samples[0].seconds, samples[-1].seconds - samples[0].seconds
 
     def point(sample: Sample) -> Point | None:
         probability = probability_of(expected.choice, sample.answer)
