@@ -20,6 +20,7 @@ MAX_DEPTH = 64
 
 TEXT_TAG = 'tag:yaml.org,2002:str'
 
+_LONGEST_NUMBER = 1000
 _LIBYAML = getattr(yaml, 'CBaseLoader', yaml.BaseLoader)
 
 
@@ -113,8 +114,11 @@ class _BoundedComposer(Composer, Resolver):
             levels = self._deepest - self._depth
             self._anchored[node] = self._values - values, self._characters - characters, levels
         self._deepest = max(self._deepest, deepest)
-        if isinstance(node, yaml.ScalarNode) and event.tag == TEXT_TAG:
-            node.style = '"'  # A node does not tell whether its tag was written or guessed.
+        if isinstance(node, yaml.ScalarNode):
+            if event.tag == TEXT_TAG and node.value:
+                node.style = '"'  # A node does not tell whether its tag was written or guessed.
+            if len(node.value) > _LONGEST_NUMBER:
+                node.tag = TEXT_TAG  # PyYAML converts 1:1:1:... in quadratic time.
         return node
 
     def _follow(self, alias: Any, node: Any) -> Any:
@@ -131,8 +135,9 @@ class _BoundedComposer(Composer, Resolver):
         self._characters += characters
         self._deepest = max(self._deepest, self._depth + levels)
         if self._deepest > MAX_DEPTH:
-            raise self._error(
-                event, f'this is nested too deeply; the limit is {MAX_DEPTH} levels. Flatten it.'
+            raise BadRequestError(
+                f'{self._path} is nested too deeply at line {line_of(event)}; '
+                f'the limit is {MAX_DEPTH} levels. Flatten it.'
             )
         if self._values > MAX_VALUES or self._characters > MAX_BYTES:
             raise self._error(

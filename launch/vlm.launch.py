@@ -11,6 +11,10 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+# `ros2 launch` runs outside the venv: of axvlm_ros, only what needs no more than PyYAML imports.
+from axvlm_ros.params.parser import PARAMETERS, parse_params_file, values_of
+from axvlm_ros.yaml_file import TEXT_TAG
+
 CONFIG = Path(__file__).resolve().parent.parent / 'config'
 TRUTH = {'true': True, '1': True, 'false': False, '0': False}
 LOG_LEVELS = ('debug', 'info', 'warn', 'error', 'fatal')
@@ -28,11 +32,14 @@ def start(context):
         )
     namespace = PurePosixPath('/', given.get('ros_namespace', ''), given['namespace'])
     name = str(namespace / given['name'])
-    sections = read_sections(params_file, name)
-    as_vlm = read_sections(params_file, str(namespace / 'vlm'))
-    if as_vlm.keys() > sections.keys():  # ROS would skip what the file has for `vlm`, silently.
-        params_file = write_renamed(as_vlm, name)
-        sections = read_sections(params_file, name)
+    file = parse_params_file(params_file)
+    sections, as_vlm = file.sections_for(name), file.sections_for(str(namespace / 'vlm'))
+    takes_vlms = set(as_vlm) > set(sections)  # ROS would skip those, silently.
+    for warning in file.warnings(as_vlm if takes_vlms else sections):
+        logging.getLogger(__name__).warning(warning)
+    if takes_vlms:
+        params_file = write_renamed(values_of(as_vlm), name)
+        sections = parse_params_file(params_file).sections
     if not sections:
         logging.getLogger(__name__).warning(
             f'params_file:={params_file} has no section for {name}, so it is ignored. '
@@ -81,8 +88,9 @@ def truth(argument, text):
 
 
 def first_camera(sections, argument):
-    listed = [values['cameras'] for values in sections.values() if 'cameras' in values]
-    names = re.findall(r'[^,\s]+', as_text(listed[-1])) if listed else ['front']
+    listed = values_of(sections).get('cameras', 'front') or []
+    text = ','.join(map(str, listed)) if isinstance(listed, list) else str(listed)
+    names = re.findall(r'[^,\s]+', text)
     if not names:
         raise ValueError(f"{argument}:= needs a camera, but 'cameras' is empty in params_file.")
     return names[0]
@@ -90,56 +98,26 @@ def first_camera(sections, argument):
 
 def check_overrides_win(overrides, sections, name):
     """ROS files them in the section with the node's full name, and a later section beats that."""
-    keys = list(sections)
-    for later in keys[keys.index(name) + 1 :] if name in keys else ():
-        for parameter in overrides.keys() & sections[later].keys():
+    keys = [section.key for section in sections]
+    for later in sections[keys.index(name) + 1 :] if name in keys else ():
+        for parameter in overrides.keys() & later.values().keys():
             raise ValueError(
-                f"The section '{later}' of params_file would overrule the launch argument for "
-                f"{parameter}. Move it above the section '{name}'."
+                f"The section '{later.key}' of params_file would overrule the launch argument "
+                f"for {parameter}. Move it above the section '{name}'."
             )
 
 
-def read_sections(params_file, name):
-    """The sections that ROS gives the node of that full name, in its order, as YAML nodes.
+def write_renamed(values, name):
+    """A file that gives these values to the node of that name."""
 
-    This cannot use axvlm_ros, as `ros2 launch` runs outside the venv.
-    """
-    sections = {}
-    for keys, value in leaves(yaml.compose(params_file.read_bytes())):
-        if 'ros__parameters' in keys:
-            at = keys.index('ros__parameters')
-            section = '/'.join(key.rstrip('/') for key in keys[:at]).replace('//', '/')
-            pattern = ('/' + section.removeprefix('/')).replace('/*', r'(/\w+)')
-            if re.fullmatch(pattern, name):
-                sections.setdefault(section, {})['.'.join(keys[at + 1 :])] = value
-    return sections
+    class Dumper(yaml.SafeDumper):
+        """Unquoted, ROS would take the texts y and 1e3 for true and 1000.0, and null for text."""
 
-
-def leaves(node, keys=()):
-    if isinstance(node, yaml.MappingNode):
-        for key, value in node.value:
-            yield from leaves(value, (*keys, key.value))
-    elif node:
-        yield keys, node
-
-
-def as_text(node):
-    is_list = isinstance(node, yaml.SequenceNode)
-    return ','.join(str(item.value) for item in node.value) if is_list else node.value
-
-
-def write_renamed(sections, name):
-    """A file that gives these sections to the node of that name. Values keep their quotes."""
-    merged = {key: value for values in sections.values() for key, value in values.items()}
-    document = mapping({name: mapping({'ros__parameters': mapping(merged)})})
+    Dumper.add_representer(str, lambda to, text: to.represent_scalar(TEXT_TAG, text, '"'))
+    Dumper.add_representer(type(None), lambda to, _: to.represent_list([]))
     with NamedTemporaryFile('wb', prefix='launch_params_', delete=False) as file:  # As launch_ros.
-        yaml.serialize(document, file, encoding='utf-8', allow_unicode=True)
+        yaml.dump({name: {PARAMETERS: values}}, file, Dumper, encoding='utf-8', allow_unicode=True)
     return Path(file.name)
-
-
-def mapping(nodes):
-    pairs = [(yaml.ScalarNode('tag:yaml.org,2002:str', key), node) for key, node in nodes.items()]
-    return yaml.MappingNode('tag:yaml.org,2002:map', pairs)
 
 
 def generate_launch_description():

@@ -10,7 +10,7 @@ from importlib import metadata
 import typer
 
 from axvlm_ros import __version__
-from axvlm_ros.cli.options import Model, ParamsFile, read_settings
+from axvlm_ros.cli.options import Model, Node, ParamsFile, read_settings
 from axvlm_ros.cli.terminal import escape_terminal, out, show_facts
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.engine import Options
@@ -29,9 +29,9 @@ _EXTRAS = {
 _ROS_VARIABLES = ('ROS_DISTRO', 'RMW_IMPLEMENTATION', 'ROS_DOMAIN_ID')
 
 
-def doctor(model: Model = None, params_file: ParamsFile = None) -> None:
+def doctor(model: Model = None, params_file: ParamsFile = None, node: Node = None) -> None:
     """Say what is installed and what is missing; with --model, test that model too."""
-    settings = read_settings(model, params_file)
+    settings = read_settings(model, params_file, node)
     show_facts('System', _system())
     _check('ROS', _ros)
     for extra in _EXTRAS:

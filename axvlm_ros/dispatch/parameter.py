@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from axvlm_ros.errors import BadRequestError
 
 _Value = TypeVar('_Value')
+_MAX_NAMES = 1000
 
 
 class Changes(Enum):
@@ -44,6 +45,10 @@ class Parameter:
         if self.choices and isinstance(value, str):
             value = value.strip().lower()
         members = value if isinstance(value, tuple) else [value]
+        if len(members) > _MAX_NAMES:
+            raise BadRequestError(
+                f"The parameter '{name}' has {len(members):,} names; give at most {_MAX_NAMES:,}."
+            )
         is_number = type(value) in (int, float)
         if (
             value is None
@@ -51,7 +56,7 @@ class Parameter:
             or (is_number and not self.low <= value <= self.high)
         ):
             raise BadRequestError(
-                f"The parameter '{name}' is {typed!r}; it must be {self.allowed}."
+                f"The parameter '{name}' is {typed!r:.200}; it must be {self.allowed}."
             )
         return value
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from axvlm_ros.errors import BadRequestError, did_you_mean
+from axvlm_ros.yaml_file import compose_file, line_of
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,12 @@ class Field:
 
     @property
     def location(self) -> str:
-        return f'{self.path}:{self.node.start_mark.line + 1}'
+        return f'{self.path}:{line_of(self.node)}'
 
     def error(self, message: str) -> BadRequestError:
         return BadRequestError(f'{self.location}: {message}')
 
-    def mapping(
-        self, keys: Collection[str], within: tuple[yaml.Node, ...] = ()
-    ) -> dict[str, 'Field']:
+    def mapping(self, keys: Collection[str]) -> dict[str, 'Field']:
         """Its fields, which must be among `keys`; merges (`<<: *other`) are followed."""
         if not isinstance(self.node, yaml.MappingNode):
             raise self.error(f'{self.name} must be `key: value` lines, with {", ".join(keys)}.')
@@ -41,12 +40,10 @@ class Field:
             name = key.text()
             if name == '<<':
                 for other in Field(self.path, name, node).items():
-                    if other.node in (*within, self.node):
-                        raise key.error(f'{self.name} merges itself; merge another.')
-                    merged = other.mapping(keys, (*within, self.node)) | merged
+                    merged = other.mapping(keys) | merged
             elif name not in keys:
                 hint = did_you_mean(name.lower(), keys) or f' Use {", ".join(keys)}.'
-                raise key.error(f"{self.name} has no key '{name}'.{hint}")
+                raise key.error(f"{self.name} has no key '{name[:80]}'.{hint}")
             elif name in own:
                 raise key.error(f"'{name}' is given twice in {self.name}; keep one.")
             else:
@@ -80,27 +77,18 @@ class Field:
             value = math.nan
         if not (low <= value <= high and math.isfinite(value)):
             allowed = f'of {low:g} or more' if high == math.inf else f'from {low:g} to {high:g}'
-            raise self.error(f"{self.name} is '{self.text()}'; write a plain number {allowed}.")
+            raise self.error(
+                f"{self.name} is '{self.text()[:80]}'; write a plain number {allowed}."
+            )
         return value
 
 
 def read_yaml(path: Path, name: str) -> Field:
-    try:
-        node = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-    except OSError as error:
-        raise BadRequestError(f'Cannot read {path}: {error.strerror}. Check the path.') from error
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadRequestError(
-            f'{path}:{line}: this is not valid YAML: {error.problem}. '
-            'Indent with spaces, and put quotes around text that holds a colon.'
-        ) from error
-    except yaml.YAMLError as error:
-        raise BadRequestError(f'{path} is not a text file in UTF-8; save it as one.') from error
-    except RecursionError:
-        raise BadRequestError(
-            f'{path} is nested too deeply to be {name}. Check the path.'
-        ) from None
-    if node is None:
+    documents = [node for node in compose_file(path).documents if node.value != '']
+    if not documents:
         raise BadRequestError(f'{path}:1: {name} is empty, so it would test nothing.')
-    return Field(path, name, node)
+    if len(documents) > 1:
+        raise Field(path, name, documents[1]).error(
+            f'{name} is one YAML document, and here is a second. Give each its own file.'
+        )
+    return Field(path, name, documents[0])

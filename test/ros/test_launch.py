@@ -14,6 +14,7 @@ import yaml
 from rclpy.context import Context
 
 from axvlm_ros.dispatch import Settings
+from axvlm_ros.errors import BadRequestError
 from axvlm_ros.ros.node import FREE_TIMEOUT
 from axvlm_ros.ros.shutdown import DRAIN_TIMEOUT
 from axvlm_ros.ros.tools.processes import isolate
@@ -104,6 +105,7 @@ def test_depth_goes_to_the_first_camera_and_recall_to_its_file(given, file):
         (section('/vlm', 'cameras: [a]') + section('/**', 'cameras: [b]'), '', 'b'),
         (section('/*/vlm', 'cameras: [a]') + section('/two/vlm', 'cameras: [b]'), 'one', 'a'),
         (section('other', 'cameras: [a]'), '', 'front'),
+        (section('other', 'seed: 1') + '---\n' + section('vlm', 'cameras: [a]'), '', 'a'),
         ('one:\n  vlm:\n    ros__parameters:\n      cameras:\n      - a\n', 'one', 'a'),
     ],
 )
@@ -144,6 +146,18 @@ def test_a_params_file_that_the_namespace_hides_gets_a_warning(given, caplog):
     assert 'has no section for /left/vlm' in caplog.text
 
 
+@pytest.mark.parametrize('text', ['a: &a {b: *a}', '{a: ' * 2000], ids=['recursive', 'deep'])
+def test_a_params_file_past_a_limit_is_refused(given, text):
+    with pytest.raises(BadRequestError, match=r'itself|too deeply'):
+        given(text)
+
+
+def test_a_params_file_that_ros_will_refuse_gets_the_cause_and_the_remedy(tmp_path, caplog):
+    (path := tmp_path / 'robot.yaml').write_text(section('vlm', 'seed: &n 7, top_k: *n'))
+    launch('vlm', params_file=str(path))
+    assert 'robot.yaml:2: ROS has no aliases (*name). Write the values out.' in caplog.text
+
+
 def test_replay_loops_and_waits_for_the_node_in_a_pushed_namespace(tmp_path):
     started = launch('replay', bag=str(tmp_path), loop='1', ros_namespace='/fleet', namespace='a')
     assert '--loop' in started['ros2']['cmd']
@@ -167,6 +181,7 @@ def test_a_renamed_node_gets_the_same_parameters_from_each_shipped_config(given,
 @pytest.mark.parametrize('start', ['', '\ufeff'])
 def test_renaming_changes_no_value_or_type(given, start):
     values = f'a: "1", b: on, c: 1e3, d: [""], e: "门 {"is it open? " * 20}", f: ~/x, g: y'
+    values += ', h: "y", i: "1e3", j: [], k: [1e20, .inf], l: null, m: 010'
     text = start + (section('/**', 'seed: 1, a: 2') + section('vlm', values)).replace('\n', '\r\n')
     assert given(text, name='eye', model='m') == given(text, model='m')
     assert given(text, name='eye', model='m')['a'] == '1'
