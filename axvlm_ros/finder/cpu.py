@@ -7,14 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config, require_normalization
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
 from axvlm_ros.backends.onnx.layers import attention, dense, linear, normalize_pixels
 from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.backends.onnx.siglip import Siglip, SiglipNames
+from axvlm_ros.backends.tokenizer_file import check_vocabulary
 from axvlm_ros.engine import Cancel, Floats, LoadJob
 from axvlm_ros.engine.options import DEFAULT_FINDER
 from axvlm_ros.errors import ModelError
@@ -29,10 +31,9 @@ class CpuSiglip:
     """Every vector that it gives has unit length."""
 
     def __init__(self, job: LoadJob) -> None:
-        config = read_config(job.folder)
+        self._folder, config = job.folder, read_config(job.folder)
         text_config = config['text_config']
-        vision = Siglip.from_config(_BASE_SIZES | config['vision_config'])
-        text = Siglip.from_config(_BASE_SIZES | text_config)
+        vision, text = _towers(config)
         text = replace(text, names=SiglipNames(final_norm='final_layer_norm'))
         length = text_config.get('max_position_embeddings', 64)
         self._tokenizer = SiglipTokenizer(job.folder / 'tokenizer.json', length)
@@ -59,13 +60,23 @@ class CpuSiglip:
         return self._encode(picture, cancel)[1:].reshape(self._grid, self._grid, -1)
 
     def embed_sentence(self, sentence: str, cancel: Cancel) -> Floats:
-        embedded = self._tokens[self._tokenizer.encode(sentence)] + self._positions
+        ids = self._tokenizer.encode(sentence)
+        check_vocabulary(ids.tolist(), len(self._tokens), self._folder)
+        embedded = self._tokens[ids] + self._positions
         [vector] = self._text.run({'embeddings': embedded.astype(np.float32)[None]}, cancel)
-        return normalised(vector.ravel())
+        return self._normalised(vector.ravel())
 
     def _encode(self, picture: Rgb, cancel: Cancel) -> Floats:
         [vectors] = self._vision.run({'picture': resize(picture, self._side)[None]}, cancel)
-        return normalised(vectors[0])
+        return self._normalised(vectors[0])
+
+    def _normalised(self, vectors: Floats) -> Floats:
+        """NaN would match nothing, and so pass for "not there"."""
+        if not np.isfinite(vectors).all():
+            raise ModelError(
+                f'The weights in {self._folder} give NaN or infinite vectors. Download them again.'
+            )
+        return normalised(vectors)
 
 
 def read_config(folder: Path) -> Config:
@@ -75,7 +86,16 @@ def read_config(folder: Path) -> Config:
             f'{folder} holds a model of type {model_type!r}. The finder takes a SigLIP 2 of fixed '
             f'resolution, such as {DEFAULT_FINDER}.'
         )
+    config['vision_config'].require(vision_use_head=True)
+    rotary.require_unscaled(config)
+    require_normalization(folder, [0.5] * 3, [0.5] * 3)
+    _towers(config)
     return config
+
+
+def _towers(config: Config) -> list[Siglip]:
+    towers = config['vision_config'], config['text_config']
+    return [Siglip.from_config(tower.with_defaults(**_BASE_SIZES)) for tower in towers]
 
 
 def _fingerprint(checkpoint: Checkpoint) -> str:

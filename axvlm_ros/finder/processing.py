@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from axvlm_ros.backends.model_files import check_file, damaged
-from axvlm_ros.engine import Floats, Ints, JsonTokenizer
+from axvlm_ros.backends.model_files import damaged
+from axvlm_ros.backends.tokenizer_file import TokenizerFile, read_sentencepiece
+from axvlm_ros.engine import Floats, Ints
 from axvlm_ros.errors import BadRequestError
-from axvlm_ros.extras import needs
 from axvlm_ros.frames import Rgb
 
 
@@ -35,10 +34,12 @@ class SiglipTokenizer:
         self._length = length
         self._encode: Callable[[str], list[int]]
         if path.with_suffix('.model').exists():
-            pieces = _read_sentencepiece(path.with_suffix('.model'))
+            pieces = read_sentencepiece(path.with_suffix('.model'))
             self._encode, self._end, self._padding = pieces.encode, pieces.eos_id(), pieces.pad_id()
+            if min(self._end, self._padding) < 0:
+                raise damaged(path.with_suffix('.model'), 'it lacks <eos> or <pad>')
         else:
-            tokenizer = JsonTokenizer(check_file(path))
+            tokenizer = TokenizerFile(path)
             self._encode = tokenizer.encode
             self._end, self._padding = tokenizer.marker('<eos>'), tokenizer.marker('<pad>')
 
@@ -51,12 +52,3 @@ class SiglipTokenizer:
                 f'{self._length}. Name the thing in fewer words.'
             )
         return np.array(ids + [self._padding] * (self._length - len(ids)), np.int64)
-
-
-def _read_sentencepiece(path: Path) -> Any:
-    with needs('cpu'):
-        from sentencepiece import SentencePieceProcessor
-    try:
-        return SentencePieceProcessor(model_proto=check_file(path).read_bytes())
-    except RuntimeError as error:
-        raise damaged(path, error) from error

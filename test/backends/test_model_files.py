@@ -42,3 +42,18 @@ def test_an_index_without_a_weight_map_is_named(tmp_path, text):
     (tmp_path / 'model.safetensors.index.json').write_text(text)
     with pytest.raises(ModelError, match=r'index\.json .*no readable weight_map'):
         listed_shards(tmp_path)
+
+
+def test_a_file_past_the_limit_is_not_read(tmp_path):
+    with (tmp_path / 'config.json').open('wb') as file:
+        file.truncate(3 * 10**9)
+    with pytest.raises(ModelError, match='3,000,000,000 bytes, and the limit is 67,108,864'):
+        read_json(tmp_path / 'config.json')
+
+
+def test_in_the_hubs_cache_the_file_to_delete_is_named(tmp_path):
+    (tmp_path / 'blobs').mkdir()
+    (tmp_path / 'blobs/1a2b').write_text('[' * 10**5)
+    (tmp_path / 'config.json').symlink_to('blobs/1a2b')
+    with pytest.raises(ModelError, match=f'config.json .* damaged .*delete {tmp_path}/blobs/1a2b'):
+        read_json(tmp_path / 'config.json')

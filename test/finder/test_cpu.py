@@ -11,7 +11,7 @@ from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
 
 from axvlm_ros.engine import Cancel, LoadJob, Options
 from axvlm_ros.engine.options import DEFAULT_FINDER
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadRequestError, ModelError
 from axvlm_ros.finder.cpu import CpuSiglip
 from axvlm_ros.loading import find_folder
 from test.finder.tiny import VOCABULARY, write_tiny_siglip
@@ -92,3 +92,11 @@ def test_the_name_follows_the_weights_and_not_their_folder(tmp_path, cache):
     shutil.copytree(tmp_path / 'one', tmp_path / 'copy')
     one, copy, other = (CpuSiglip(LoadJob(tmp_path / n)).name for n in ('one', 'copy', 'other'))
     assert one == copy != other
+
+
+def test_weights_that_give_nan_are_an_error_and_not_an_absent_thing(tmp_path, cache):
+    model = write_tiny_siglip(tmp_path / 'model')
+    model.vision_model.post_layernorm.bias[0] = float('nan')
+    model.save_pretrained(tmp_path / 'model')
+    with pytest.raises(ModelError, match='model give NaN or infinite vectors'):
+        CpuSiglip(LoadJob(tmp_path / 'model')).embed_patches(CAT, Cancel())

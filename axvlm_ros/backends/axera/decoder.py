@@ -1,6 +1,7 @@
 """The `Decoder` of a language model that is compiled to one graph for each layer."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from axvlm_ros.backends.axera.kv_cache import LayerRunner
 from axvlm_ros.backends.axera.layer_inputs import MaskLayout, layer_inputs
 from axvlm_ros.backends.axera.npu import Npu
 from axvlm_ros.backends.axera.shape_groups import ForwardPass, ShapeGroups
+from axvlm_ros.backends.tokenizer_file import check_vocabulary
 from axvlm_ros.engine import Cancel, Chunk, Decoder, Floats
 from axvlm_ros.engine.decoder import zero_padded
 from axvlm_ros.errors import BadRequestError
@@ -22,6 +24,7 @@ class NpuDecoder(Decoder):
         shapes: ShapeGroups,
         layout: MaskLayout,
         embeddings: Array,
+        folder: Path,
         deepstack: int = 0,
     ) -> None:
         self.capacity = shapes.capacity
@@ -30,10 +33,12 @@ class NpuDecoder(Decoder):
         self._shapes = shapes
         self._layout = layout
         self._embeddings = embeddings
+        self._folder = folder
         self._input_width = (1 + deepstack) * shapes.width
         self._may_hold_nan = False
 
     def embed(self, ids: Sequence[int]) -> Floats:
+        check_vocabulary(ids, len(self._embeddings), self._folder)
         return zero_padded(self._embeddings[list(ids)], self._input_width)
 
     def feed(self, chunk: Chunk, cancel: Cancel) -> Floats:

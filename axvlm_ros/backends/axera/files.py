@@ -2,7 +2,9 @@
 
 import pickletools
 import struct
+import tokenize
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,7 +12,7 @@ import numpy as np
 from ml_dtypes import bfloat16
 from numpy.typing import NDArray
 
-from axvlm_ros.backends.model_files import check_file, damaged
+from axvlm_ros.backends.model_files import check_file, damaged, download_again
 from axvlm_ros.errors import ModelError
 
 Array = NDArray[Any]
@@ -21,6 +23,14 @@ _STORAGES: dict[str, np.dtype[Any]] = {
     'BFloat16Storage': np.dtype(bfloat16),
 }
 _VARINT, _LENGTH_PREFIXED = 0, 2
+_MAX_FIELDS = 10_000
+_MAX_PICKLE_BYTES = 1 << 20
+_BLOCK = 1 << 20
+_NPY_ERRORS = (ValueError, TypeError, OverflowError, SyntaxError, OSError, tokenize.TokenError)
+_ZIP_ERRORS = (
+    zipfile.BadZipFile, zlib.error, struct.error, KeyError, ValueError, OverflowError, OSError,
+    EOFError, RuntimeError,
+)  # fmt: skip
 
 
 def check_package_file(path: Path) -> None:
@@ -34,7 +44,7 @@ def check_package_file(path: Path) -> None:
     if size < expected:
         raise ModelError(
             f'{path} is cut short: it has {size:,} of at least {expected:,} bytes. '
-            'Check the free disk space and download it again.'
+            f'Check the free disk space. {download_again(path)}'
         )
 
 
@@ -47,7 +57,9 @@ def _declared_size(file: BinaryIO, size: int) -> int:
     if file.read(1) != b'\x08':  # The tag of `ir_version`.
         return size
     file.seek(0)
-    while file.tell() < size:
+    for _ in range(_MAX_FIELDS):  # A file whose end was never written reads as endless empty ones.
+        if file.tell() >= size:
+            break
         wire_type, value = _varint(file) & 7, _varint(file)
         if wire_type not in (_VARINT, _LENGTH_PREFIXED) or value >= 2**31:
             return size
@@ -72,11 +84,19 @@ def map_embeddings(path: Path) -> Array:
         return max(read_torch_tensors(path), key=len)
     try:
         if path.suffix == '.npy':
-            table: Array = np.load(path, mmap_mode='r', allow_pickle=False)
-            return table.reshape(-1)
+            return _map_npy(path)
         return np.memmap(path, np.float32 if 'float32' in path.name else bfloat16, 'r')
-    except (ValueError, EOFError) as error:
+    except _NPY_ERRORS as error:
         raise damaged(path, error) from error
+
+
+def _map_npy(path: Path) -> Array:
+    table = np.lib.format.open_memmap(path, 'r')
+    if table.dtype.kind != 'f':
+        raise ValueError(f'it holds {table.dtype}, not floats')
+    if (extra := path.stat().st_size - table.offset - table.nbytes) > 0:
+        raise ValueError(f'it has {extra:,} bytes more than its header says')
+    return table.reshape(-1)
 
 
 def read_torch_tensors(path: Path) -> list[Array]:
@@ -88,11 +108,23 @@ def read_torch_tensors(path: Path) -> list[Array]:
     try:
         with zipfile.ZipFile(path) as archive, path.open('rb') as file:
             members = {info.filename.partition('/')[2]: info for info in archive.infolist()}
-            dtype = _storage_type(archive.read(members['data.pkl']))
+            for member in members.values():
+                _check_member(archive, member)
+            pickled = _map_member(file, members['data.pkl'], np.dtype(np.uint8))
+            dtype = _storage_type(pickled[:_MAX_PICKLE_BYTES].tobytes())
             count = max(sum(name.startswith('data/') for name in members), 1)
             return [_map_member(file, members[f'data/{n}'], dtype) for n in range(count)]
-    except (zipfile.BadZipFile, KeyError, ValueError, struct.error) as error:
+    except _ZIP_ERRORS as error:
         raise damaged(path, error) from error
+
+
+def _check_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """Reading it to its end compares its CRC, which torch can be told to leave at 0."""
+    if member.compress_type != zipfile.ZIP_STORED or member.compress_size != member.file_size:
+        raise ValueError(f'{member.filename} is compressed')
+    with archive.open(member) as stream:
+        while member.CRC and stream.read(_BLOCK):
+            pass
 
 
 def _storage_type(pickled: bytes) -> np.dtype[Any]:
@@ -104,8 +136,6 @@ def _storage_type(pickled: bytes) -> np.dtype[Any]:
 
 
 def _map_member(file: BinaryIO, member: zipfile.ZipInfo, dtype: np.dtype[Any]) -> Array:
-    if member.compress_type != zipfile.ZIP_STORED:
-        raise ValueError('its tensors are compressed')
     # torch pads the member's own header, so the data's offset is not in the zip's directory.
     file.seek(member.header_offset + 26)
     name_length, padding = struct.unpack('<HH', file.read(4))

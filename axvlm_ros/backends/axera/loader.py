@@ -103,7 +103,9 @@ class Loader:
         }
         for name, value in facts.items():
             logger.info('%s: %s', name[0].upper() + name[1:], value)
-        decoder = NpuDecoder(self._npu, runner, self.geometry, layout, self._embeddings, deepstack)
+        decoder = NpuDecoder(
+            self._npu, runner, self.geometry, layout, self._embeddings, self._job.folder, deepstack
+        )
         return LocalVlm(family, decoder, self._job.resources, self._npu.facts | facts)
 
     def _open_other_layers(self) -> None:
@@ -143,7 +145,8 @@ class Loader:
         if highest >= len(self._embeddings):
             raise ModelError(
                 f'The tokenizer has the id {highest:,}, but the model has '
-                f"{len(self._embeddings):,} tokens. Use the model's own tokenizer.json."
+                f'{len(self._embeddings):,} tokens. Use the tokenizer.json that belongs to '
+                f'{self._job.folder}.'
             )
 
     def _choose_runner(self, layout: MaskLayout, deepstack: int) -> LayerRunner:

@@ -8,10 +8,11 @@ from axvlm_ros.backends import hub
 from axvlm_ros.backends.axera.files import check_package_file, map_embeddings
 from axvlm_ros.backends.axera.layout import Layout, is_for_other_chip
 from axvlm_ros.backends.axera.memory import check_before_download
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.hub_cache import HubName
 from axvlm_ros.backends.listing import Listing
-from axvlm_ros.backends.model_files import check_file
-from axvlm_ros.engine import Cancel, JsonTokenizer, LoadJob, Options
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import Cancel, LoadJob, Options
 from axvlm_ros.errors import ModelError
 
 logger = logging.getLogger(__name__)
@@ -57,6 +58,12 @@ class Package:
         """Flat, as only the graphs give the hidden size reliably."""
 
     @property
+    def model_config(self) -> Config:
+        """`config`, checked. Its errors name the file that describes the model, if one does."""
+        files = (file for file, config in self._layout.configs.items() if 'model_type' in config)
+        return Config(self.config, self.folder / next(files, 'config.json'))
+
+    @property
     def encoders(self) -> list[Path]:
         """The family's vision graphs: the one that config.json names, or else the usual ones."""
         return [self.folder / file for file in self._layout.encoders]
@@ -71,12 +78,12 @@ class Package:
         """The layers in order: as many as a config states, or else as the family usually has."""
         return [self.folder / file for file in self._layout.layers(usual_count)]
 
-    def tokenizer(self, job: LoadJob, upstream: str) -> JsonTokenizer:
+    def tokenizer(self, job: LoadJob, upstream: str) -> TokenizerFile:
         """The tokenizer.json that the user gave, or the package's, or that of `upstream`."""
         if given := job.options.tokenizer:
-            return JsonTokenizer(check_file(_given_tokenizer(given, job.cancel)))
+            return TokenizerFile(_given_tokenizer(given, job.cancel))
         if self._layout.matches('tokenizer.json'):
-            return JsonTokenizer(self.find('tokenizer', 'tokenizer.json'))
+            return TokenizerFile(self.find('tokenizer', 'tokenizer.json'))
         try:
             path = _fetch_tokenizer(upstream, job.cancel)
         except ModelError as error:
@@ -86,7 +93,7 @@ class Package:
                 f'to its path. {error}',
                 transient=error.transient,  # The NPU has not been touched yet.
             ) from error
-        return JsonTokenizer(check_file(path))
+        return TokenizerFile(path)
 
 
 def _given_tokenizer(given: str, cancel: Cancel) -> Path:

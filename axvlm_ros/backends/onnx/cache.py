@@ -1,6 +1,7 @@
 """The on-disk cache of converted models.
 
 An entry is written to a staging folder, synced and renamed, so it is either complete or absent.
+Its checksums are compared at every load, and one that has been damaged since is built again.
 """
 
 from __future__ import annotations
@@ -11,14 +12,18 @@ import logging
 import os
 import shutil
 import time
+import zlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
+from axvlm_ros.backends.model_files import read_json
 from axvlm_ros.backends.onnx import int8
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, weight_files
+from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.engine import Cancel, LoadJob
 from axvlm_ros.errors import ModelError
 
@@ -28,6 +33,7 @@ FORMAT = 3
 """Increase it whenever the shared layers write different graphs, to invalidate old entries."""
 
 _MANIFEST = 'manifest.json'
+_BLOCK = 1 << 18
 
 Converter = Callable[[Checkpoint, Path], None]
 
@@ -50,12 +56,12 @@ def converted(job: LoadJob, recipe: str, convert: Converter) -> Path:
     digest = hashlib.sha256(os.fsencode(source) + b'\0' + recipe.encode()).hexdigest()
     entry = cache_folder() / 'onnx' / digest[:20]
     fingerprint = _fingerprint(source, recipe)
-    if _is_valid(entry, fingerprint):
+    if _is_valid(entry, fingerprint, job.cancel):
         return entry
     checkpoint = Checkpoint.open(source, job.cancel)
     try:
         with _lock(entry, job.cancel):
-            if not _is_valid(entry, fingerprint):
+            if not _is_valid(entry, fingerprint, job.cancel):
                 _build(entry, fingerprint, checkpoint, convert)
     except OSError as error:
         raise ModelError(
@@ -77,12 +83,48 @@ def _file_sizes(folder: Path) -> dict[str, int]:
     return {file.name: file.stat().st_size for file in folder.iterdir() if file.name != _MANIFEST}
 
 
-def _is_valid(entry: Path, fingerprint: dict[str, object]) -> bool:
+def _checksums(folder: Path, cancel: Cancel) -> dict[str, int]:
+    return {name: _checksum(folder / name, cancel) for name in _file_sizes(folder)}
+
+
+def _checksum(path: Path, cancel: Cancel) -> int:
+    """A CRC of each block's sum of words: any flipped bit shows, at the speed of the read."""
+    checksum = 0
+    with path.open('rb') as file:
+        while block := file.read(_BLOCK):
+            cancel.check()
+            words = np.frombuffer(block.ljust(_BLOCK, b'\0'), '<u8')
+            checksum = zlib.crc32(words.sum().tobytes(), checksum)
+    return checksum
+
+
+def _is_valid(entry: Path, fingerprint: dict[str, object], cancel: Cancel) -> bool:
     try:
-        manifest = json.loads((entry / _MANIFEST).read_bytes())
-        return bool(manifest == {**fingerprint, 'sizes': _file_sizes(entry)})
-    except (OSError, ValueError):
+        manifest = read_json(entry / _MANIFEST)
+        checksums = manifest.pop('checksums', None)
+        if manifest != {**fingerprint, 'sizes': _file_sizes(entry)}:
+            return False
+        if checksums is None and os.access(entry, os.W_OK):
+            _adopt(entry, fingerprint, cancel)
+        return checksums is None or checksums == _checksums(entry, cancel)
+    except (OSError, ModelError):
         return False
+
+
+def _adopt(entry: Path, fingerprint: dict[str, object], cancel: Cancel) -> None:
+    """Give checksums to an entry of release 0.1.0, if its files load."""
+    for file in entry.iterdir():
+        if file.suffix == '.onnx':
+            with ExitStack() as resources:
+                Session(file, LoadJob(entry, cancel=cancel, resources=resources))
+        elif file.suffix == '.json':
+            read_json(file)
+    _write_manifest(entry, fingerprint, cancel)
+
+
+def _write_manifest(folder: Path, fingerprint: dict[str, object], cancel: Cancel) -> None:
+    contents = {'sizes': _file_sizes(folder), 'checksums': _checksums(folder, cancel)}
+    (folder / _MANIFEST).write_text(json.dumps(fingerprint | contents, indent=1))
 
 
 def _lock(entry: Path, cancel: Cancel) -> AbstractContextManager[object]:
@@ -101,6 +143,8 @@ def _lock(entry: Path, cancel: Cancel) -> AbstractContextManager[object]:
 def _build(
     entry: Path, fingerprint: dict[str, object], checkpoint: Checkpoint, convert: Converter
 ) -> None:
+    if entry.exists():
+        logger.warning('%s is damaged or out of date, so it is built again.', entry)
     logger.info('Converting the model for this CPU, once, into %s', entry)
     started = time.monotonic()
     staging = entry.with_suffix('.partial')
@@ -109,9 +153,7 @@ def _build(
     try:
         staging.mkdir()
         convert(checkpoint, staging)
-        (staging / _MANIFEST).write_text(
-            json.dumps({**fingerprint, 'sizes': _file_sizes(staging)}, indent=1)
-        )
+        _write_manifest(staging, fingerprint, checkpoint.cancel)
         for file in staging.iterdir():
             with file.open('rb') as stream:
                 os.fsync(stream.fileno())  # Robots lose power.

@@ -16,9 +16,9 @@ from axvlm_ros.backends.onnx.decoder_graph import (
     present_name,
 )
 from axvlm_ros.backends.onnx.session import Session
+from axvlm_ros.backends.tokenizer_file import check_vocabulary
 from axvlm_ros.engine import Bools, Cancel, Chunk, Decoder, Floats, LoadJob
 from axvlm_ros.engine.decoder import zero_padded
-from axvlm_ros.errors import ModelError
 
 CrossAttentionInputs = Callable[[Sequence[Floats], Bools], Mapping[str, Tensor]]
 """Maps a chunk's `memories` and its mask [tokens, memories] to the graph's extra inputs."""
@@ -36,6 +36,7 @@ class OnnxDecoder(Decoder):
         self, folder: Path, job: LoadJob, cross_attention_inputs: CrossAttentionInputs | None = None
     ) -> None:
         settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+        self._source = job.folder
         self.capacity = settings['context']
         self._bidirectional: bool = settings['two_way']
         self._inv_freq = np.array(settings['frequencies'])
@@ -51,12 +52,7 @@ class OnnxDecoder(Decoder):
         job.resources.callback(self._free)
 
     def embed(self, ids: Sequence[int]) -> Floats:
-        vocab_size = len(self._embed_tokens)
-        if (largest := max(ids, default=0)) >= vocab_size:
-            raise ModelError(
-                f'The tokenizer gave id {largest}, but the model has {vocab_size} tokens. '
-                'Take both from the same model.'
-            )
+        check_vocabulary(ids, len(self._embed_tokens), self._source)
         return zero_padded(self._embed_tokens[list(ids)], self._input_width)
 
     def feed(self, chunk: Chunk, cancel: Cancel) -> Floats:

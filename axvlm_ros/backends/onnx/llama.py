@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, Tensor
 from axvlm_ros.backends.onnx.decoder_graph import DecoderBuilder, Heads
@@ -52,20 +53,30 @@ class Llama:
     """How many of the first layers have a picture's features added to their output."""
 
     @classmethod
-    def from_config(cls: type[_Self], config: Mapping[str, Any], **fields: Any) -> _Self:
-        """From a transformers text config; `fields` replace or add to what it says."""
+    def from_config(
+        cls: type[_Self], config: Mapping[str, Any], *, mrope: bool = False, **fields: Any
+    ) -> _Self:
+        """From a transformers text config; `fields` replace or add to what it says.
+
+        With `mrope`, the family's prompts have three position axes.
+        """
+        config = Config(config)
         hidden_size, num_heads = config['hidden_size'], config['num_attention_heads']
-        head_dim = config.get('head_dim') or hidden_size // num_heads
+        config = config.with_defaults(
+            num_key_value_heads=num_heads, head_dim=hidden_size // num_heads
+        )
+        _check(config, mrope)
+        head_dim = config['head_dim']
         values = {
             'width': hidden_size,
             'layers': config['num_hidden_layers'],
-            'heads': Heads(num_heads, config.get('num_key_value_heads') or num_heads, head_dim),
+            'heads': Heads(num_heads, config['num_key_value_heads'], head_dim),
             'mlp': config['intermediate_size'],
             'vocabulary': config['vocab_size'],
             'context': config.get('max_position_embeddings', 2048),
             'eps': config.get('rms_norm_eps', 1e-6),
             'frequencies': rotary.from_config(config, head_dim),
-            'position_channels': rotary.position_channels(config, head_dim // 2),
+            'position_channels': rotary.position_channels(config, head_dim // 2) if mrope else None,
             'qkv_bias': config.get('attention_bias', False),
             'out_bias': config.get('attention_bias', False),
         }
@@ -139,3 +150,25 @@ class Llama:
 
     def _lm_head(self, embed_tokens: Tensor, head: Checkpoint | None) -> Tensor:
         return embed_tokens if head is None else head.tensor('weight', self.vocabulary, self.width)
+
+
+def lm_head(weights: Checkpoint, *configs: Config) -> Checkpoint | None:
+    """`weights`, or None if the head is tied: it is not stored, and no config says otherwise."""
+    stated = [
+        config['tie_word_embeddings'] for config in configs if 'tie_word_embeddings' in config
+    ]
+    return None if 'weight' not in weights and (any(stated) or not stated) else weights
+
+
+def _check(config: Config, mrope: bool) -> None:
+    """Refuse the keys that would change the computation."""
+    config.require(
+        hidden_act=('silu', 'swish'), mlp_bias=False, qk_layer_norms=False, use_sliding_window=False
+    )
+    if set(config.get('layer_types', ())) - {'full_attention'}:
+        raise config.unsupported('layer_types', "the CPU runs only 'full_attention'")
+    if not mrope and 'mrope_section' in (rope := rotary.parameters(config)):
+        raise rope.unsupported('mrope_section', 'this family has one position axis')
+    config.require_multiple('num_attention_heads', 'num_key_value_heads')
+    if config['head_dim'] % 2:
+        raise config.invalid('head_dim', 'it must be even')

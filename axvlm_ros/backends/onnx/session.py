@@ -25,7 +25,10 @@ class Session:
                 os.fspath(path), _session_options(job.options), providers=['CPUExecutionProvider']
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower type.
-            raise ModelError(f'ONNX Runtime cannot load {path}: {error}') from error
+            raise ModelError(
+                f'ONNX Runtime cannot load {path} ({error}). Download or export it again; '
+                'if it is a converted model, check config.json and upgrade onnxruntime.'
+            ) from error
         job.resources.callback(delattr, self, '_session')
         self.inputs: dict[str, list[int | str]] = {
             node.name: node.shape for node in self._session.get_inputs()

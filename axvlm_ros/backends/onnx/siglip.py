@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from axvlm_ros.backends.config import Config
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, Tensor
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Operand, Value
 from axvlm_ros.backends.onnx.layers import dense, fuse_linears, layer_norm, linear, self_attention
@@ -54,10 +56,14 @@ class Siglip:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Siglip:
         """From a transformers vision config, which omits sizes that equal the base model's."""
+        config = Config(config).with_defaults(hidden_size=768, num_attention_heads=12)
+        config.require(hidden_act=('gelu_pytorch_tanh', 'gelu_new', 'gelu_fast'), num_channels=3)
+        config.require_multiple('hidden_size', 'num_attention_heads')
+        rotary.require_unscaled(config)
         return cls(
-            width=config.get('hidden_size', 768),
+            width=config['hidden_size'],
             layers=config.get('num_hidden_layers', 12),
-            heads=config.get('num_attention_heads', 12),
+            heads=config['num_attention_heads'],
             mlp=config.get('intermediate_size', 3072),
             patch=config['patch_size'],
             side=config['image_size'] // config['patch_size'],

@@ -5,25 +5,35 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.config import Config
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import OnnxEncoder, require_native_resolution
+from axvlm_ros.backends.onnx.llama import lm_head
 from axvlm_ros.backends.onnx.session import facts
-from axvlm_ros.engine import JsonTokenizer, LoadJob, LocalVlm, Vlm
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import LoadJob, LocalVlm, Vlm
 from axvlm_ros.families.cheers import language_model
 from axvlm_ros.families.cheers.family import Cheers
 from axvlm_ros.families.cheers.processing import APPENDED_MARKERS
 from axvlm_ros.families.cheers.vision_encoder import VisionEncoder
 
 
+def check(folder: Path) -> None:
+    config = Config.read(folder / 'config.json')
+    rotary.require_unscaled(config, config['text_config'])
+    VisionEncoder(config)
+    language_model.from_config(config)
+
+
 def load(job: LoadJob) -> Vlm:
     require_native_resolution(job.options, Cheers.name)
+    check(job.folder)
     config = Config.read(job.folder / 'config.json')
     vision = VisionEncoder(config)
-    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'), APPENDED_MARKERS)
+    tokenizer = TokenizerFile(job.folder / 'tokenizer.json', APPENDED_MARKERS)
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'cheers 1, {int8=}', partial(_convert, config, vision, int8))
     family = Cheers(tokenizer, OnnxEncoder(folder, job), vision.image_size, vision.image_seq_len)
@@ -35,7 +45,5 @@ def _convert(
     config: Config, vision: VisionEncoder, int8: bool, checkpoint: Checkpoint, folder: Path
 ) -> None:
     vision.write(folder, checkpoint / 'model', int8=int8)
-    lm_head = checkpoint / 'lm_head'
-    language_model.from_config(config).write(
-        folder, checkpoint / 'model.language_model', lm_head if 'weight' in lm_head else None
-    )
+    head = lm_head(checkpoint / 'lm_head', config, config['text_config'])
+    language_model.from_config(config).write(folder, checkpoint / 'model.language_model', head)

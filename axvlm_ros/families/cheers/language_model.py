@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axvlm_ros.backends.onnx.config import Config
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.llama import Llama
 
 _TEXT_DEFAULTS = {'num_hidden_layers': 28, 'rope_theta': 1e6}
@@ -10,8 +10,6 @@ _TEXT_DEFAULTS = {'num_hidden_layers': 28, 'rope_theta': 1e6}
 
 
 def from_config(config: Config) -> Llama:
-    text_config = config['text_config']
-    for key, value in _TEXT_DEFAULTS.items():
-        text_config.setdefault(key, value)
+    text_config = config['text_config'].with_defaults(**_TEXT_DEFAULTS)
     max_length = config.get('tokenizer_model_max_length', 4096)
     return Llama.from_config(text_config, context=max_length, qkv_bias=True, two_way=True)

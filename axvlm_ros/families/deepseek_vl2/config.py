@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axvlm_ros.backends.onnx.config import Config
+from axvlm_ros.backends.config import Config
 from axvlm_ros.errors import ModelError
 
 _LARGER_SIZES = {2048: 'DeepSeek-VL2-Small', 2560: 'DeepSeek-VL2 (27B)'}
@@ -11,6 +11,7 @@ _REQUIRED = {
     'global_view_pos': 'head',
     'projector_type': 'downsample_mlp_gelu',
     'depth': 2,
+    'token_pooling': False,
     'scoring_func': 'softmax',
     'topk_method': 'greedy',
     'norm_topk_prob': False,

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.config import Config, require_normalization
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import OnnxEncoder, require_native_resolution
 from axvlm_ros.backends.onnx.session import facts
-from axvlm_ros.engine import JsonTokenizer, LoadJob, LocalVlm, Vlm
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import LoadJob, LocalVlm, Vlm
 from axvlm_ros.families.deepseek_vl2.config import check_is_tiny
 from axvlm_ros.families.deepseek_vl2.family import APPENDED_MARKERS, DeepseekVl2
 from axvlm_ros.families.deepseek_vl2.language_model import LanguageModel
@@ -25,7 +26,14 @@ _SEPARATORS_FILE = 'separators.npy'
 
 
 def check(folder: Path) -> None:
-    check_is_tiny(Config.read(folder / 'config.json'))
+    config = Config.read(folder / 'config.json')
+    check_is_tiny(config)
+    rotary.require_unscaled(config, config['language_config'])
+    require_normalization(folder, [0.5] * 3, [0.5] * 3)
+    side = VisionEncoder(config).image_size
+    if np.remainder(config['candidate_resolutions'], side).any():
+        raise config.invalid('candidate_resolutions', f'they must be multiples of {side}')
+    LanguageModel.from_language_config(config['language_config'])
 
 
 def load(job: LoadJob) -> Vlm:
@@ -36,7 +44,7 @@ def load(job: LoadJob) -> Vlm:
     processor = ImageProcessor(
         resolutions, vision.image_size, vision.tokens_per_side, job.options.max_tiles
     )
-    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'), APPENDED_MARKERS)
+    tokenizer = TokenizerFile(job.folder / 'tokenizer.json', APPENDED_MARKERS)
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'deepseek_vl2 1, {int8=}', partial(_convert, config, vision, int8))
     encoder = OnnxEncoder(folder, job)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder_graph import DecoderBuilder
 from axvlm_ros.backends.onnx.experts import Experts
 from axvlm_ros.backends.onnx.graph import Value
@@ -24,9 +24,11 @@ class LanguageModel(Llama):
     @classmethod
     def from_language_config(cls, config: Config) -> LanguageModel:
         size = config['moe_intermediate_size']
+        if config['num_experts_per_tok'] > (count := config['n_routed_experts']):
+            raise config.invalid('num_experts_per_tok', f'there are {count} experts')
         return cls.from_config(
             config,
-            experts=Experts(config['n_routed_experts'], config['num_experts_per_tok'], size),
+            experts=Experts(count, config['num_experts_per_tok'], size),
             shared_intermediate_size=size * config['n_shared_experts'],
             first_k_dense_replace=config.get('first_k_dense_replace', 0),
         )

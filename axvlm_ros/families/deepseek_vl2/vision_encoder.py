@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
 from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.backends.onnx.layers import normalize_pixels
@@ -31,13 +32,16 @@ class VisionEncoder:
     """From a config.json that omits whatever has its default value."""
 
     def __init__(self, config: Config) -> None:
-        vision, projector = config['vision_config'], config['projector_config']
-        self.image_size = int(vision.get('image_size', 384))
+        vision = config['vision_config'].with_defaults(heads=16, image_size=384)
+        projector = config['projector_config']
+        vision.require_multiple('width', 'heads')
+        rotary.require_unscaled(vision)
+        self.image_size: int = vision['image_size']
         """It is no multiple of the patch size: the last few pixels are ignored."""
         siglip = Siglip(
             width=vision['width'],
             layers=vision['layers'],
-            heads=vision.get('heads', 16),
+            heads=vision['heads'],
             mlp=int(vision['width'] * vision['mlp_ratio']),
             patch=vision['patch_size'],
             side=self.image_size // vision['patch_size'],
@@ -47,7 +51,7 @@ class VisionEncoder:
         self._projector = Projector(
             siglip,
             merge=projector.get('downsample_ratio', 2),
-            hidden=text_hidden_size * projector.get('mlp_ratio', 1),
+            hidden=int(text_hidden_size * projector.get('mlp_ratio', 1)),
             outputs=text_hidden_size,
             channel_major=True,
         )

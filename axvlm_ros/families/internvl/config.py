@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from axvlm_ros.backends.onnx.config import Config
+from axvlm_ros.backends.config import Config
 from axvlm_ros.errors import ModelError
 
 _REQUIRED = {
@@ -28,7 +28,7 @@ _REMEDY = 'Use OpenGVLab/InternVL3_5-1B, or run this one on a server and give it
 
 
 def read_config(folder: Path) -> Config:
-    """With a `text_config` and plain sizes in both forms. It refuses every other network."""
+    """With a `text_config` in both forms. It refuses every other network."""
     config = Config.read(folder / 'config.json')
     vision = config['vision_config']
     if config['model_type'] == 'internvl_chat':
@@ -36,8 +36,6 @@ def read_config(folder: Path) -> Config:
         config.setdefault('ps_version', 'v1')  # Its default, which transposes the picture.
     if other := _other_network(config):
         raise ModelError(f'{folder} holds {other}, which the CPU does not run. {_REMEDY}')
-    for key in ('image_size', 'patch_size'):
-        vision[key] = vision[key][0] if isinstance(vision[key], list) else vision[key]
     settings = config | vision
     for key, value in (_REQUIRED | {'force_image_size': vision['image_size']}).items():
         if settings.get(key) not in (value, None):

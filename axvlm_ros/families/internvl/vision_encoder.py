@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
 from axvlm_ros.backends.onnx.layers import (
@@ -73,6 +74,10 @@ _NAMES = {
 class VisionEncoder:
     def __init__(self, config: Config) -> None:
         vision = config['vision_config']
+        vision.require_multiple('hidden_size', 'num_attention_heads')
+        vision.require_multiple('image_size', 'patch_size', 2)
+        vision.require(use_absolute_position_embeddings=True)
+        rotary.require_unscaled(vision)
         self._names = _NAMES[config['model_type']]
         self._num_layers: int = vision['num_hidden_layers']
         self._num_heads: int = vision['num_attention_heads']

@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.config import Config, require_normalization
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import OnnxEncoder, require_native_resolution
 from axvlm_ros.backends.onnx.llama import Llama
 from axvlm_ros.backends.onnx.session import facts
-from axvlm_ros.engine import JsonTokenizer, LoadJob, LocalVlm, Vlm
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import LoadJob, LocalVlm, Vlm
 from axvlm_ros.errors import ModelError
 from axvlm_ros.families.minicpmv.family import MiniCpmV
 from axvlm_ros.families.minicpmv.processing import ImageProcessor
@@ -24,10 +24,7 @@ def load(job: LoadJob) -> Vlm:
     require_native_resolution(job.options, MiniCpmV.name)
     check(job.folder)
     config = Config.read(job.folder / 'config.json')
-    vision, tokenizer = (
-        VisionEncoder(config),
-        JsonTokenizer(check_file(job.folder / 'tokenizer.json')),
-    )
+    vision, tokenizer = VisionEncoder(config), TokenizerFile(job.folder / 'tokenizer.json')
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'minicpmv 1, {int8=}', partial(_convert, config, vision, int8))
     encoder = partial(vision.encode, OnnxEncoder(folder, job))
@@ -44,6 +41,11 @@ def check(folder: Path) -> None:
             f'{folder} holds MiniCPM-V {version}, and the CPU runs only 4.0. '
             'Use openbmb/MiniCPM-V-4, or run this one on a server and give its URL.'
         )
+    config.require(drop_vision_last_layer=False, use_image_id=True, slice_mode=True)
+    require_normalization(folder, [0.5] * 3, [0.5] * 3)
+    VisionEncoder(config)
+    ImageProcessor.from_config(config, max_tiles=0)
+    Llama.from_config(config)
 
 
 def _convert(

@@ -29,7 +29,7 @@ def load(job: LoadJob) -> Vlm:
     tokenizer = package.tokenizer(job, UPSTREAM)
     loader = Loader(job, package, layers, package.encoders)
     siglip, resampler = loader.encoders
-    processor = _processor(ImageProcessor.from_config(package.config, max_tiles=1), siglip)
+    processor = _processor(ImageProcessor.from_config(package.model_config, max_tiles=1), siglip)
     if resampler.first_input[1].shape != siglip.first_output.shape:
         raise resampler.mismatch(f'takes {resampler.first_input[1]}, not {siglip.first_output}')
     job.options.warn_if_tiled(f'{MiniCpmV.name} on the NPU')

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE, OnnxEncoder
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
 from axvlm_ros.backends.onnx.layers import attention, dense, layer_norm, linear

@@ -8,16 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config, require_normalization
 from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.onnx import clip, rotary
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE, require_native_resolution
 from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.backends.onnx.layers import dense
 from axvlm_ros.backends.onnx.session import Session, facts
-from axvlm_ros.engine import Cancel, Floats, JsonTokenizer, LoadJob, LocalVlm, Vlm
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import Cancel, Floats, LoadJob, LocalVlm, Vlm
 from axvlm_ros.families.mllama.audio_encoder import AUDIO_ENCODER_FILE, AudioEncoder
 from axvlm_ros.families.mllama.family import Mllama
 from axvlm_ros.families.mllama.language_model import CrossAttentionCache, LanguageModel
@@ -25,12 +27,21 @@ from axvlm_ros.families.mllama.processing import Tiles
 from axvlm_ros.families.mllama.vision_encoder import VisionEncoder
 
 
+def check(folder: Path) -> None:
+    config = Config.read(folder / 'config.json')
+    rotary.require_unscaled(config, config['text_config'])
+    VisionEncoder.from_config(config['vision_config'])
+    LanguageModel.from_text_config(config['text_config'])
+    require_normalization(folder, clip.MEAN, clip.STD)
+
+
 def load(job: LoadJob) -> Vlm:
     require_native_resolution(job.options, Mllama.name)
+    check(job.folder)
     config = Config.read(job.folder / 'config.json')
     vision = VisionEncoder.from_config(config['vision_config'])
     language = LanguageModel.from_text_config(config['text_config'])
-    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'))
+    tokenizer = TokenizerFile(job.folder / 'tokenizer.json')
     audio_file = job.folder / AUDIO_ENCODER_FILE
     audio = (
         AudioEncoder(Session(check_file(audio_file), job), language.width)

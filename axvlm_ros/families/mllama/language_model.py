@@ -6,12 +6,12 @@ A picture's `Memory` is the keys and values of all those layers, computed once w
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.decoder_graph import DecoderBuilder
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
@@ -29,7 +29,9 @@ class LanguageModel(Llama):
     cross_attention_layers: Sequence[int] = ()
 
     @classmethod
-    def from_text_config(cls, config: Mapping[str, Any]) -> LanguageModel:
+    def from_text_config(cls, config: Config) -> LanguageModel:
+        config = config.with_defaults(rope_theta=500000.0)
+        config.require_indices('cross_attention_layers', config['num_hidden_layers'])
         layers = tuple(config['cross_attention_layers'])
         return cls.from_config(
             config, cross_attention_layers=layers, extra_embeddings=_EXTRA_EMBEDDINGS

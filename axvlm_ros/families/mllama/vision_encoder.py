@@ -7,12 +7,13 @@ valid tokens first, that is two attentions without a mask, and no 6,432 x 6,432 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.clip import patch_embeddings
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
@@ -38,7 +39,11 @@ class VisionEncoder:
     processor: ImageProcessor
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> VisionEncoder:
+    def from_config(cls, config: Config) -> VisionEncoder:
+        config.require(hidden_act='gelu')
+        config.require_multiple('hidden_size', 'attention_heads')
+        config.require_indices('intermediate_layers_indices', config['num_hidden_layers'] + 1)
+        rotary.require_unscaled(config)
         return cls(
             hidden_size=config['hidden_size'],
             num_hidden_layers=config['num_hidden_layers'],

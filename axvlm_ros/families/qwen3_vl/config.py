@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.model_files import read_bytes
 from axvlm_ros.errors import ModelError
 from axvlm_ros.families.qwen3_vl.processing import MERGE_SIZE, PATCH_SIZE, TEMPORAL_PATCH_SIZE
 
@@ -31,7 +31,7 @@ _VISION = {
 def check_instruct(folder: Path, instruct: str) -> None:
     """`folder` holds the tokenizer's files, and `instruct` is the model to use instead."""
     paths = [folder / name for name in _TEMPLATE_FILES]
-    templates = b''.join(check_file(path).read_bytes() for path in paths if path.exists())
+    templates = b''.join(read_bytes(path) for path in paths if path.exists())
     for pattern, variant in _VARIANTS.items():
         if re.search(pattern, templates):
             raise ModelError(

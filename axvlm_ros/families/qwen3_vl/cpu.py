@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.config import Config, require_normalization
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import OnnxEncoder
 from axvlm_ros.backends.onnx.llama import Llama
 from axvlm_ros.backends.onnx.session import facts
-from axvlm_ros.engine import JsonTokenizer, LoadJob, LocalVlm, Vlm
-from axvlm_ros.errors import BadRequestError, ModelError, spelled
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import LoadJob, LocalVlm, Vlm
+from axvlm_ros.errors import BadRequestError, spelled
 from axvlm_ros.families.qwen3_vl.config import UPSTREAM, check_instruct, check_network
 from axvlm_ros.families.qwen3_vl.family import Qwen3Vl
 from axvlm_ros.families.qwen3_vl.processing import TOKEN_SIZE, ImageProcessor
@@ -29,10 +30,10 @@ def check(folder: Path) -> None:
     check_instruct(folder, UPSTREAM)
     config = Config.read(folder / 'config.json')
     check_network(folder, config)
-    if not any(_language_model(config).position_channels or ()):  # It would run, and see no layout.
-        raise ModelError(
-            f"{config.path} has no 'mrope_section'. Use the file that came with the weights."
-        )
+    rotary.require_unscaled(config, config['text_config'])
+    require_normalization(folder, [0.5] * 3, [0.5] * 3)
+    VisionEncoder(config['vision_config'])
+    _language_model(config)
 
 
 def load(job: LoadJob) -> Vlm:
@@ -41,7 +42,7 @@ def load(job: LoadJob) -> Vlm:
     config = Config.read(job.folder / 'config.json')
     job.options.warn_if_tiled(Qwen3Vl.name)
     vision, language = VisionEncoder(config['vision_config']), _language_model(config)
-    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'))
+    tokenizer = TokenizerFile(job.folder / 'tokenizer.json')
     int8, tied = job.options.cpu_low_memory, config.get('tie_word_embeddings', False)
 
     def convert(checkpoint: Checkpoint, folder: Path) -> None:
@@ -68,4 +69,5 @@ def _processor(resolution: int) -> ImageProcessor:
 
 def _language_model(config: Config) -> Llama:
     deepstack = len(config['vision_config']['deepstack_visual_indexes'])
-    return Llama.from_config(config['text_config'], qk_norm=True, deepstack=deepstack)
+    text = config['text_config'].with_defaults(rope_theta=500000.0)
+    return Llama.from_config(text, mrope=True, qk_norm=True, deepstack=deepstack)

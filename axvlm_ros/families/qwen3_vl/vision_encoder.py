@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, Tensor
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
 from axvlm_ros.backends.onnx.layers import attention, dense, layer_norm, linear
@@ -34,6 +34,9 @@ class VisionEncoder:
     """A SigLIP 2 but for its positions. The graph takes any size, so one conversion serves all."""
 
     def __init__(self, config: Config) -> None:
+        config.require_multiple('hidden_size', 'num_heads', 4)
+        config.require_indices('deepstack_visual_indexes', config['depth'])
+        rotary.require_unscaled(config)
         self._tower = Siglip(
             width=config['hidden_size'],
             layers=config['depth'],
@@ -44,7 +47,7 @@ class VisionEncoder:
             names=_NAMES,
         )
         self._head_dim = self._tower.width // self._tower.heads
-        theta = (config.get('rope_parameters') or {}).get('rope_theta', 10000.0)
+        theta = rotary.parameters(config).get('rope_theta') or config.get('rope_theta', 10000.0)
         self._inv_freq = rotary.inv_freq(theta, self._head_dim // 2)
         self._out_hidden_size: int = config['out_hidden_size']
         self._deepstack: list[int] = config['deepstack_visual_indexes']

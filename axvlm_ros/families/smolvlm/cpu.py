@@ -5,27 +5,38 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.config import Config, require_normalization
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
-from axvlm_ros.backends.onnx.llama import Llama
+from axvlm_ros.backends.onnx.llama import Llama, lm_head
 from axvlm_ros.backends.onnx.session import Session, facts
-from axvlm_ros.engine import JsonTokenizer, LoadJob, LocalVlm, Vlm
+from axvlm_ros.backends.tokenizer_file import TokenizerFile
+from axvlm_ros.engine import LoadJob, LocalVlm, Vlm
 from axvlm_ros.errors import BadRequestError, spelled
 from axvlm_ros.families.smolvlm.family import SmolVlm
 from axvlm_ros.families.smolvlm.processing import ImageProcessor
 from axvlm_ros.families.smolvlm.vision_encoder import VisionEncoder
 
 
+def check(folder: Path) -> None:
+    config = _read_config(folder)
+    config['text_config'].require(model_type='llama')
+    rotary.require_unscaled(config, config['text_config'])
+    require_normalization(folder, [0.5] * 3, [0.5] * 3)
+    VisionEncoder(config, low_memory=False)
+    Llama.from_config(config['text_config'])
+
+
 def load(job: LoadJob) -> Vlm:
+    check(job.folder)
     config = _read_config(job.folder)
     vision = VisionEncoder(config, low_memory=job.options.cpu_low_memory)
     native_size = config['vision_config']['image_size']
     tile_size = _tile_size(job.options.cpu_resolution, native_size, vision.siglip.patch)
-    tokenizer = JsonTokenizer(check_file(job.folder / 'tokenizer.json'))
+    tokenizer = TokenizerFile(job.folder / 'tokenizer.json')
     recipe = f'smolvlm 2, {vision.siglip.exact_layers} exact'
     folder = converted(job, recipe, partial(_convert, config, vision))
     encoder = partial(vision.encode, Session(folder / ENCODER_FILE, job))
@@ -53,7 +64,10 @@ def _tile_size(resolution: int, native_size: int, patch_size: int) -> int:
 
 
 def _convert(config: Config, vision: VisionEncoder, checkpoint: Checkpoint, folder: Path) -> None:
-    model, lm_head = checkpoint / 'model', checkpoint / 'lm_head'
+    model, head = (
+        checkpoint / 'model',
+        lm_head(checkpoint / 'lm_head', config, config['text_config']),
+    )
     language = Llama.from_config(config['text_config'])
     vision.write(folder, model, language.width)
-    language.write(folder, model / 'text_model', lm_head if 'weight' in lm_head else None)
+    language.write(folder, model / 'text_model', head)

@@ -48,7 +48,7 @@ class _PatchEmbedding:
             self._grid = math.isqrt(len(positions) // len(bias))
             self._weight = weight.reshape(len(bias), 3 * self._patch**2).T
             self._offsets = positions.reshape(self._grid**2, len(bias)) + bias
-        except ValueError as error:
+        except (ValueError, ZeroDivisionError) as error:
             raise damaged(path, f'it is no patch embedding: {error}') from error
         self.side = self._grid * self._patch
         self.shape = self._offsets.shape

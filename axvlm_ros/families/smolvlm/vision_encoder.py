@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
 from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.backends.onnx.layers import dense, normalize_pixels
@@ -28,6 +28,8 @@ class VisionEncoder:
         exact_layers = 0 if low_memory else _float32_layers(config, siglip)
         self.siglip = replace(siglip, exact_layers=exact_layers)
         self._scale_factor: int = config['scale_factor']
+        if siglip.side % self._scale_factor:
+            raise config.invalid('scale_factor', f"it must divide a side's {siglip.side} patches")
         self.image_seq_len = (siglip.side // self._scale_factor) ** 2
 
     def write(self, folder: Path, model: Checkpoint, text_hidden_size: int) -> None:

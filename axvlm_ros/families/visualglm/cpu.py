@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from axvlm_ros.backends.model_files import check_file
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.cache import converted
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.backends.onnx.decoder import OnnxDecoder
 from axvlm_ros.backends.onnx.encoder import OnnxEncoder, require_native_resolution
 from axvlm_ros.backends.onnx.session import facts
@@ -25,11 +24,14 @@ _LICENCE = 'non-commercial research only'
 
 
 def check(folder: Path) -> None:
-    if not Config.read(folder / 'config.json').get('eva_config'):
+    config = Config.read(folder / 'config.json')
+    if not config.get('eva_config'):
         raise ModelError(
             f'{folder} holds a ChatGLM other than VisualGLM: its config has no eva_config. '
             'If it takes pictures, run it on an OpenAI-compatible server, and give its URL.'
         )
+    VisionEncoder.from_config(config)
+    LanguageModel.from_config(config)
 
 
 def load(job: LoadJob) -> Vlm:
@@ -37,7 +39,7 @@ def load(job: LoadJob) -> Vlm:
     check(job.folder)
     config = Config.read(job.folder / 'config.json')
     vision, language = VisionEncoder.from_config(config), LanguageModel.from_config(config)
-    tokenizer = IceTokenizer(check_file(job.folder / 'ice_text.model'))
+    tokenizer = IceTokenizer(job.folder / 'ice_text.model')
     int8 = job.options.cpu_low_memory
     folder = converted(job, f'visualglm 2, {int8=}', partial(_convert, vision, language, int8))
     encoder = partial(_encode, OnnxEncoder(folder, job), vision.image_size)

@@ -5,13 +5,12 @@ Half of each head is rotated by the token's position id, and half by its block p
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.decoder_graph import DecoderBuilder, Heads
@@ -30,7 +29,12 @@ class LanguageModel:
     max_sequence_length: int
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> LanguageModel:
+    def from_config(cls, config: Config) -> LanguageModel:
+        # `pre_seq_len` is P-Tuning's learned prefix.
+        config.require(
+            position_encoding_2d=True, pre_seq_len=None, quantization_bit=0, rope_theta=_ROPE_THETA
+        )
+        config.require_multiple('hidden_size', 'num_attention_heads', 4)
         return cls(
             SatTransformer.from_config(config), config['vocab_size'], config['max_sequence_length']
         )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
+from axvlm_ros.backends.config import Config
+from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value
 from axvlm_ros.backends.onnx.layers import attention, dense, layer_norm, self_attention
@@ -22,7 +22,9 @@ class SatTransformer:
     layernorm_epsilon: float
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> SatTransformer:
+    def from_config(cls, config: Config) -> SatTransformer:
+        config.require_multiple('hidden_size', 'num_attention_heads')
+        rotary.require_unscaled(config)
         return cls(
             hidden_size=config['hidden_size'],
             num_layers=config['num_layers'],

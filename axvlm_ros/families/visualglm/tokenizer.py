@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from axvlm_ros.backends.tokenizer_file import naming_damage, read_sentencepiece
 from axvlm_ros.engine import Tokenizer
 from axvlm_ros.errors import ModelError
-from axvlm_ros.extras import needs
 
 if TYPE_CHECKING:
     from llguidance import LLTokenizer
@@ -28,18 +28,17 @@ class IceTokenizer(Tokenizer):
     """Reads an `ice_text.model`, the text model of icetk."""
 
     def __init__(self, path: Path) -> None:
-        with needs('cpu'):
-            from sentencepiece import SentencePieceProcessor
-        try:
-            self._model = SentencePieceProcessor(model_proto=path.read_bytes())
-        except (OSError, RuntimeError) as error:
-            raise ModelError(
-                f'Cannot read the tokenizer {path} ({error}). Download it again.'
-            ) from error
+        self._model = read_sentencepiece(path)
+        with naming_damage(path):
+            self._read_pieces(path)
+            self.encode('A\nB')
+
+    def _read_pieces(self, path: Path) -> None:
         pieces = self._model.id_to_piece(list(range(len(self._model))))
         self._ids: dict[str, int] = {piece: token for token, piece in enumerate(pieces)}
         self.markers = {name: self._ids[name] for name in _MARKERS if name in self._ids}
-        if missing := [name for name in _WHITESPACE_PIECES.values() if name not in self._ids]:
+        needed = ('<pad>', '[MASK]', '[gMASK]', '<sop>', '<eop>', *_WHITESPACE_PIECES.values())
+        if missing := [name for name in needed if name not in self._ids]:
             raise ModelError(f"{path} has no piece {missing[0]}; use the model's own tokenizer.")
         whitespace = {self._ids[name]: text.encode() for text, name in _WHITESPACE_PIECES.items()}
         self._reserved = {token: pieces[token] for token in (*self.markers.values(), *whitespace)}

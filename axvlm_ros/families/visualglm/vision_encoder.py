@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
 from axvlm_ros.backends.onnx.clip import patch_embeddings
 from axvlm_ros.backends.onnx.encoder import ENCODER_FILE
@@ -31,11 +31,15 @@ class VisionEncoder:
     text_hidden_size: int
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> VisionEncoder:
+    def from_config(cls, config: Config) -> VisionEncoder:
         eva, qformer = config['eva_config'], config['qformer_config']
+        eva.require(layernorm_order='pre', use_final_layernorm=False, pre_len=1, post_len=0)
+        qformer.require(layernorm_order='post')
+        if len(qformer['is_decoder']) != qformer['num_layers']:
+            raise qformer.invalid('is_decoder', f'there are {qformer["num_layers"]} layers')
         return cls(
             vit=SatTransformer.from_config(eva),
-            image_size=eva['image_size'][0],
+            image_size=eva['image_size'],
             patch_size=eva['patch_size'],
             qformer=SatTransformer.from_config(qformer),
             num_queries=config.get('image_length', 32),

@@ -178,3 +178,23 @@ def test_a_torch_file_without_floats_is_refused(tmp_path):
         archive.writestr('table/data.pkl', pickle.dumps('torch LongStorage'))
     with pytest.raises(ModelError, match=r"floating-point type, found \['LongStorage'\]"):
         read_torch_tensors(tmp_path / 'table.pth')
+
+
+def test_a_flipped_bit_in_a_torch_file_is_found(tmp_path):
+    torch.save(torch.tensor(TABLE), tmp_path / 'table.pth')
+    data = bytearray((tmp_path / 'table.pth').read_bytes())
+    data[data.index(TABLE.tobytes()) + 7] ^= 1
+    (tmp_path / 'table.pth').write_bytes(data)
+    with pytest.raises(ModelError, match=r'table\.pth is cut short or damaged \(Bad CRC'):
+        map_embeddings(tmp_path / 'table.pth')
+
+
+@pytest.mark.parametrize(
+    ('old', 'new'),
+    [(b'<f4', b'<i4'), (b'<f4', b'<f2'), (b'(3, 4)', b'(3, 4 '), (b'\x93NUMPY', b'PK\x03\x04  ')],
+)
+def test_a_damaged_npy_header_is_named(tmp_path, old, new):
+    np.save(path := tmp_path / 'table.npy', TABLE)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(ModelError, match=r'table\.npy is cut short or damaged'):
+        map_embeddings(path)

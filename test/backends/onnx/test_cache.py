@@ -93,6 +93,27 @@ def test_an_entry_written_by_release_0_1_is_still_used(job, monkeypatch, saturat
     assert converted(job, 'copy', must_not_convert) == entry
 
 
+@pytest.mark.parametrize('is_damaged', [False, True])
+def test_an_entry_without_checksums_gets_them_if_its_graphs_load(job, is_damaged):
+    conversions = []
+
+    def convert(checkpoint, folder):
+        conversions.append(folder)
+        with GraphBuilder(folder / 'w.onnx') as graph:
+            graph.output('y', graph.op('Neg', graph.input('x', np.float32, 1)))
+
+    entry = converted(job, 'graph', convert)
+    sound = {file: file.read_bytes() for file in entry.iterdir()}
+    manifest = json.loads(sound[entry / 'manifest.json'])
+    del manifest['checksums']
+    (entry / 'manifest.json').write_text(json.dumps(manifest))
+    if is_damaged:
+        (entry / 'w.onnx').write_bytes(sound[entry / 'w.onnx'].replace(b'Neg', b'Nex'))
+    converted(job, 'graph', convert)
+    assert len(conversions) == 1 + is_damaged
+    assert {file: file.read_bytes() for file in entry.iterdir()} == sound
+
+
 def test_each_recipe_has_its_own_entry(job):
     assert converted(job, 'copy', copy) != converted(job, 'copy again', copy)
 
@@ -110,10 +131,11 @@ def test_new_weights_replace_the_entry(job):
     [
         lambda source, entry: (source / 'config.json').write_text('{"new": 1}'),
         lambda source, entry: (entry / 'w').write_bytes(b'cut'),
+        lambda source, entry: np.float32([0, 1, 2, -3]).tofile(entry / 'w'),
         lambda source, entry: (entry / 'w').unlink(),
         lambda source, entry: (entry / 'manifest.json').write_text('{'),
     ],
-    ids=['new config', 'cut file', 'lost file', 'cut manifest'],
+    ids=['new config', 'cut file', 'flipped bit', 'lost file', 'cut manifest'],
 )
 def test_a_stale_or_damaged_entry_is_not_trusted(job, change):
     change(job.folder, converted(job, 'copy', copy))

@@ -7,8 +7,8 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from axvlm_ros.backends.config import Config
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint
-from axvlm_ros.backends.onnx.config import Config
 from axvlm_ros.errors import ModelError
 
 VALUES = torch.linspace(-3, 3, 12).reshape(3, 4)
