@@ -12,7 +12,7 @@ from axvlm_ros.replay.media.pictures import SUFFIXES, Folder, Picture, list_fold
 from axvlm_ros.replay.media.video import Video
 from axvlm_ros.replay.source import Source
 
-_BAG_NAME = re.compile(rf'.*\.(db3|mcap|bag)(\.zstd?)?|{re.escape(files.METADATA)}')
+_STORAGE_NAME = re.compile(r'.*\.(db3|mcap|bag)(\.zstd?)?')
 
 
 def open_source(path: Path, *, sensors: bool = False) -> Source:
@@ -31,12 +31,23 @@ def open_source(path: Path, *, sensors: bool = False) -> Source:
 
 
 def is_recording(path: Path) -> bool:
-    """Whether it is read as a bag. Among pictures, a stray database or archive is none."""
+    """Whether it is read as a bag. Among pictures, a stray database or archive makes none."""
     if not files.is_bag(path):
         return False
     if not path.is_dir() or not list_folder(path)[0]:
         return True
-    return any(_BAG_NAME.fullmatch(file.name) and files.is_bag(file) for file in path.iterdir())
+    return any(_is_of_a_bag(file) for file in path.glob('[!.]*') if files.is_bag(file))
+
+
+def _is_of_a_bag(file: Path) -> bool:
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open('rb') as stream:
+        start = stream.read(200)
+    if file.name == files.METADATA:  # A set of pictures may have its own.
+        return b'rosbag2_bagfile_information' in start
+    is_storage = start.startswith((files.MCAP, files.ROS1)) or _STORAGE_NAME.fullmatch(file.name)
+    return bool(is_storage) and files.OUR_LIBRARY.encode() not in start
 
 
 def is_one_picture(path: Path) -> bool:

@@ -21,7 +21,6 @@ from axvlm_ros.replay.media.video_reader import VideoReader
 
 logger = logging.getLogger(__name__)
 
-_MIN_SHARE_READ = 0.9  # Some containers only estimate their frame count.
 _UNSURE_AT_A_CUT = 5
 """The last frame may be half there, and B-frames that show before the few last may be lost."""
 _MANY_FRAMES = 10_000
@@ -35,18 +34,20 @@ class Video(Media):
         self._reader = VideoReader(path)
         self._times = array('q')
         self._end_ns: int | None = None
+        self._is_avi = containers.is_avi(path)
         self._is_cut = containers.is_cut(path)
+        self._ends_in_zeros = containers.ends_in_zeros(path)
         try:
             check_size(*self._reader.size)
-            if not self._extend():
+            if self._extend() and (self._is_cut or self._ends_in_zeros):
+                self._read_to(math.inf)  # Only its end shows which frames can be trusted.
+            if len(self._reader.stamps) <= self._is_cut:  # A lone frame at a cut may be half there.
                 remedy = 'Convert it to H.264 MP4, or record it again if it was never closed.'
                 remedy = 'It is cut short; copy it again.' if self._is_cut else remedy
                 raise BadFrameError(f"The video '{path}' cannot be decoded. {remedy}")
         except BadFrameError:
             self.close()
             raise
-        if self._is_cut:  # Only at its end does it show which frames can be trusted.
-            self._read_to(math.inf)
 
     def close(self) -> None:
         self._reader.close()
@@ -74,6 +75,8 @@ class Video(Media):
             yield self.seconds(self._times[number]), NO_TOPIC, number
 
     def frame(self, topic: str, number: int) -> BagFrame:
+        while number >= len(self._times) and self._extend():
+            pass
         time_ns = self._times[number]
         fields = (NO_TOPIC, IMAGE, time_ns, self.seconds(time_ns), b'')
         try:
@@ -111,12 +114,10 @@ class Video(Media):
                 self._finish()
             return False
         stamps = self._reader.stamps
-        if not self._times:
-            # AVI stores only the times of decoding, which B-frames make late.
-            self._times.append(0 if containers.is_avi(self.path) else stamps[0])
-        else:  # Its last frames then have none at all.
-            gap = stamps[-1] - stamps[-2]
-            self._times.append(self._times[-1] + (gap if gap >= 0 and stamps[-1] else self._period))
+        # AVI stores only times of decoding. With B-frames they are late, and the last are missing.
+        time_ns = stamps[-1] - stamps[0] * self._is_avi
+        is_known = not self._times or (stamps[-1] and time_ns >= self._times[-1])
+        self._times.append(time_ns if is_known else self._times[-1] + self._period)
         return True
 
     @property
@@ -126,14 +127,14 @@ class Video(Media):
     def _finish(self) -> None:
         times, reader = self._times, self._reader
         stated = reader.stated_count * self._period
+        # Alone, that is no sign: an edit list or a longer sound track has the same effect.
+        is_short = not 0 < stated <= times[-1] + 2 * self._period
+        self._is_cut |= is_short and self._ends_in_zeros
         if self._is_cut:
             del times[max(1, len(times) - _UNSURE_AT_A_CUT) :]
+        self._is_cut |= reader.stopped_at_damage
         # Matroska rounds times to milliseconds.
         self._end_ns = max(times[-1] + 1, (times[-1] + self._period + 1000) // 10**6 * 10**6)
-        # Alone, that is no sign: an edit list or a longer sound track has the same effect.
-        is_short = self._end_ns < _MIN_SHARE_READ * stated
-        is_blank = is_short and containers.ends_in_zeros(self.path)
-        self._is_cut |= reader.stopped_at_damage or is_blank
         if self._is_cut:
             of = f' of {stated / 1e9:.3f} s' if stated > self._end_ns else ''
             self.warnings.append(

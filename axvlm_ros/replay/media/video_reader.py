@@ -4,7 +4,7 @@ OpenCV seeks by the mean frame rate, and its times of undecoded packets ignore e
 frame is known by the timestamp that it had when the file was first decoded from its start.
 """
 
-import os
+import re
 from array import array
 from pathlib import Path
 
@@ -23,8 +23,7 @@ class _Decoder:
 
         self.reader = reader
         self._cv2 = cv2
-        # As bytes: OpenCV crashes on text that is not UTF-8.
-        self._capture = cv2.VideoCapture(os.fsencode(path.resolve()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+        self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Its default differs by release.
         self.rate = self._capture.get(cv2.CAP_PROP_FPS)
         self.count = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
@@ -58,6 +57,8 @@ class VideoReader:
     """A decoder only moves forward, and each place that is read has one, so a pass is linear."""
 
     def __init__(self, path: Path) -> None:
+        if re.search('[\ud800-\udfff]', str(path.resolve())):  # OpenCV would crash.
+            raise BadFrameError(f"The path of the video '{path}' is not UTF-8. Rename it.")
         self._path = path
         first = self._open()
         self.rate = first.rate if first.rate > 0 else 30.0
