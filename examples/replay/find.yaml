@@ -1,5 +1,5 @@
 # python examples/replay/record_tour.py && axvlm test examples/replay/find.yaml --html report.html
-bag: tour.mcap
+source: tour.mcap
 checks:
   - {from: 0, to: 2, find: cat}
   - {at: 4, find: cup}

@@ -1,5 +1,5 @@
 # python examples/replay/record_tour.py && axvlm test examples/replay/tour.yaml --html report.html
-bag: tour.mcap
+source: tour.mcap
 checks:
   - name: the cat stays in view
     from: 0

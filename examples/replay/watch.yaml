@@ -1,6 +1,6 @@
 # python examples/replay/record_tour.py
 # axvlm test examples/replay/watch.yaml --params-file examples/replay/robot.yaml --html report.html
-bag: tour.mcap
+source: tour.mcap
 latency: 0.5  # Seconds that the robot's model takes.
 checks:
   - {name: nothing is known before the first answer, watch: cat, from: 0, to: 0.4, expect: unknown}
