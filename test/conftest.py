@@ -25,6 +25,7 @@ SLOW_FILES = (
     'backends/axera/test_package.py',
     'backends/onnx/test_*.py',
     'backends/server/test_llama_server.py',
+    'backends/server/test_real_ollama.py',
     'engine/test_sampler.py',
     'families/test_*.py',
     'replay/test_cluster.py',

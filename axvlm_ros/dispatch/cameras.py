@@ -10,6 +10,8 @@ from axvlm_ros.engine import Roi
 from axvlm_ros.errors import NoFrameError, StaleFrameError
 from axvlm_ros.frames.history import Frame, History
 from axvlm_ros.frames.messages import check_total_size, is_repeat, stamp_of
+from axvlm_ros.frames.overrides import overrule
+from axvlm_ros.frames.video import VideoStream, is_video
 
 
 class Transport:
@@ -43,7 +45,10 @@ class Camera:
     def __init__(self, name: str, settings: Settings, clock: Clock) -> None:
         self.name = name
         self.transport = Transport(settings.camera[name].topic)
-        self.history = History(int(settings.history_mb * 1e6), settings.frame_spacing)
+        max_bytes = int(settings.history_mb * 1e6)
+        self.history = History(max_bytes, settings.frame_spacing)
+        self.video = VideoStream(max_bytes, 'Send key frames more often, or raise history_mb.')
+        self.is_video = False
         self.received = 0
         self.resets = 0
         """How often its frames were forgotten, as after a jump in time."""
@@ -56,13 +61,24 @@ class Camera:
     def settings(self) -> CameraSettings:
         return self._settings.camera[self.name]
 
+    @property
+    def video_problem(self) -> str:
+        """Why packets of video that arrive give no frames; else ''."""
+        return self.video.problem if self.is_video else ''
+
     def change_settings(self, settings: Settings) -> None:
         self._settings = settings
         self.history.set_spacing(settings.frame_spacing)
 
     def add(self, message: Any, delay: float = 0.0) -> None:
-        """Keep an Image or CompressedImage, undecoded."""
-        frame = Frame(message, self._clock.now, delay if self.settings.detect_late else 0.0)
+        """Keep a camera's message, undecoded."""
+        self.received += 1
+        self.is_video, settings = is_video(message), self.settings
+        if not self.is_video:
+            message = overrule(message, settings.encoding, settings.bit_depth)
+        elif not (message := self.video.add(message)):
+            return
+        frame = Frame(message, self._clock.now, delay if settings.detect_late else 0.0)
         newest = self.history.newest
         if not (newest and is_repeat(message, newest.message)):
             self._repeating_since = None
@@ -71,7 +87,6 @@ class Camera:
         if newest and frame.time - newest.time > self._settings.max_frame_age:
             self.history.clear()  # What came before a drop-out is not recent.
         self.history.add(frame)
-        self.received += 1
 
     def forget(self) -> None:
         self.resets += 1
@@ -81,12 +96,13 @@ class Camera:
     def fresh_frame(self) -> Frame:
         """The newest frame. Raise if there is none, or if it is older than `max_frame_age`."""
         newest, limit = self.history.newest, self._settings.max_frame_age
+        advice = f'{self.video_problem} {self.transport.advice}'.strip()
         if newest is None:
-            raise NoFrameError(f'{self} has sent no frame. {self.transport.advice}')
+            raise NoFrameError(f'{self} has sent no frame. {advice}')
         if (silence := self._clock.now - newest.arrived) > limit:
             raise StaleFrameError(
                 f'{self} last sent a frame {silence:.1f} s ago; '
-                f'max_frame_age is {limit} s. {self.transport.advice}'
+                f'max_frame_age is {limit} s. {advice}'
             )
         if (age := self._clock.now - newest.time) > limit:
             raise StaleFrameError(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.engine import Turn
+from axvlm_ros.frames.video import held_bytes
 
 MAX_CONVERSATIONS = 16
 MAX_TURNS = 8
@@ -58,6 +59,6 @@ class Conversations:
 
     def _bytes(self) -> int:
         return sum(
-            len(name) + sum(len(message.data) for message in conversation.scene.messages)
+            len(name) + sum(map(held_bytes, conversation.scene.messages))
             for name, conversation in self._by_id.items()
         )

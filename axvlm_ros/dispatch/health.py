@@ -98,6 +98,8 @@ class HealthMonitor:
             return Health(Level.ERROR, str(error), values)
         if camera.inspection and (problem := camera.inspection.problem):
             return Health(Level.ERROR, f'{camera}: {problem} {transport.alternatives()}', values)
+        if camera.video_problem:
+            return Health(Level.WARN, f'{camera}: {camera.video_problem}', values)
         if lost > _LOSS_TOLERATED * (received + lost):
             loss = f'{camera} lost {lost} of {received + lost} frames.'
             return Health(Level.WARN, f'{loss} {transport.advice}', values)

@@ -8,6 +8,8 @@ from axvlm_ros.dispatch.cameras import Camera, Inspection
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.worker import Worker
 from axvlm_ros.errors import VlmError
+from axvlm_ros.frames.history import Frame
+from axvlm_ros.frames.video import VideoFrame
 
 if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
@@ -24,13 +26,23 @@ class Inspector:
         """Renew `Camera.inspection` where a watch or the health report needs it; call `then`."""
         runtime = self._runtime
         for camera in runtime.cameras.values():
-            frame = camera.history.newest
-            if frame and (runtime.watches.on(camera) or runtime.listener.wants_health):
+            if frame := self._frame_to_inspect(camera):
                 on_done = partial(self._on_inspected, camera, runtime.clock.now)
                 self._worker.run(partial(_decode, camera.scene([frame])), on_done)
             else:
                 camera.inspection = None
         self._worker.run(lambda: None, lambda _: then())
+
+    def _frame_to_inspect(self, camera: Camera) -> Frame | None:
+        frame = camera.history.newest
+        if not frame or self._runtime.watches.on(camera):
+            return frame
+        if not self._runtime.listener.wants_health:
+            return None
+        if isinstance(frame.message, VideoFrame):  # An idle node must not decode the whole stream.
+            key = frame.message.key_frame()
+            return frame._replace(message=key) if key else None
+        return frame
 
     def _on_inspected(self, camera: Camera, time: float, error: VlmError | None) -> None:
         if time <= self._runtime.clock.now:  # Or else time has jumped back meanwhile.

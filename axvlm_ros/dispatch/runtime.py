@@ -105,7 +105,7 @@ class Runtime:
     # Frames and time.
 
     def receive(self, camera: str, message: Any, delay: float = 0.0) -> None:
-        """Take an Image or CompressedImage that was `delay` seconds on its way from a camera."""
+        """Take a picture or a packet of video that was `delay` seconds on its way from a camera."""
         self._update_clock()
         self.cameras[camera].add(message, delay)
 

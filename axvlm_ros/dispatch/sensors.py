@@ -12,6 +12,7 @@ from axvlm_ros.dispatch.settings import CameraSettings, Settings
 from axvlm_ros.errors import BadFrameError, NoFrameError, StaleFrameError, VlmError
 from axvlm_ros.frames.history import Frame, History
 from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.transports import raw_topic
 from axvlm_ros.geometry.depth import DepthImage
 from axvlm_ros.geometry.intrinsics import Intrinsics
 from axvlm_ros.geometry.poses import NO_ROTATION, ORIGIN, Pose
@@ -31,7 +32,7 @@ _REGISTERED = re.compile(r'(^|[/_])(aligned|registered)($|[/_])')
 
 def info_topic_of(image_topic: str) -> str:
     """The `camera_info` beside an image topic, as image_transport has it."""
-    namespace, slash, _ = image_topic.removesuffix('/compressed').rpartition('/')
+    namespace, slash, _ = raw_topic(image_topic).rpartition('/')
     return f'{namespace}{slash}camera_info'
 
 

@@ -10,6 +10,7 @@ from axvlm_ros.engine import DEFAULT_QUESTION, Options, Request, Sampling
 from axvlm_ros.engine.extra_body import parse_extra_body
 from axvlm_ros.engine.options import CHOICES
 from axvlm_ros.errors import BadRequestError, did_you_mean, parameter_name, parameter_spelling
+from axvlm_ros.frames.overrides import check_overrides
 from axvlm_ros.loading import DEFAULT_MODEL
 
 ROUTES = ('ask', 'ask_stream', 'describe', 'question', 'caption')
@@ -82,7 +83,7 @@ class Settings:
     watch_refresh: float = parameter(10.0, 'The most seconds that a watch skips an unchanged scene')
 
     max_tiles: int = _option('max_tiles', 'Tiles to cut a picture into; 0 leaves it to the model')
-    tokenizer: str = _option('tokenizer', 'A tokenizer.json for an NPU package that has none')
+    tokenizer: str = _option('tokenizer', 'A file or a hub name, for an NPU package that has none')
     cpu_threads: int = _option('cpu_threads', '0 uses every core')
     cpu_low_memory: bool = _option('cpu_low_memory', 'An 8-bit encoder too: smaller, less exact')
     cpu_resolution: int = _option('cpu_resolution', "A picture's longest side; 0 is the model's")
@@ -140,6 +141,9 @@ class Settings:
         _check_question('default_question', settings.default_question)
         with parameter_spelling():
             parse_extra_body(settings.server_extra_body)
+        for name, camera in settings.camera.items():
+            if fault := check_overrides(camera.encoding, camera.bit_depth):
+                raise BadRequestError(f'The parameter camera.{name}.{fault}')
         for name, watch in settings.watch.items():
             if watch.question or is_required(f'watch.{name}.question'):
                 _check_question(f'watch.{name}.question', watch.question)

@@ -73,7 +73,7 @@ def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
     except BadFrameError as error:
         return task.failed(error)
     name, binding = task.binding.camera, task.binding
-    camera = CameraSettings(binding.topic, binding.rotate, detect_blind=binding.detect_blind)
+    camera = CameraSettings(binding.topic, **binding.parameters)
     alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
     collector = _AnswerCollector()
     with closing(Simulation(alone, vlm, collector)) as simulation:

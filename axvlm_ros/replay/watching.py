@@ -19,13 +19,14 @@ from axvlm_ros.errors import (
     StaleFrameError,
     Status,
 )
-from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bindings import CameraBinding
 from axvlm_ros.replay.executors import FrameTask
 from axvlm_ros.replay.expectations import state_name
 from axvlm_ros.replay.outcomes import Outcome
 from axvlm_ros.replay.reports.thumbnails import thumbnail
 from axvlm_ros.replay.simulation import Simulation
+from axvlm_ros.replay.source import Source
+from axvlm_ros.replay.sources import file_name
 
 MAX_SECONDS = 86_400
 
@@ -34,14 +35,23 @@ class WatchRun(Listener):
     """One playback, from the bag's start to the last time that its checks name."""
 
     def __init__(
-        self, bag: Bag, bindings: Collection[CameraBinding], settings: Settings, latency: float
+        self,
+        source: Source,
+        bindings: Collection[CameraBinding],
+        settings: Settings,
+        latency: float,
     ) -> None:
-        self._bag = bag
+        self._source = source
         self._bindings = {binding.camera: binding for binding in bindings}
         self._latency = latency
         # A caption matters only by keeping the model busy, so one token of it is enough.
         caption_period = settings.caption_period if latency else 0.0
-        self._settings = replace(settings, caption_period=caption_period, max_tokens=1)
+        cameras = dict(settings.camera)
+        for name, binding in self._bindings.items():
+            cameras[name] = replace(cameras[name], **binding.parameters)
+        self._settings = replace(
+            settings, camera=cameras, caption_period=caption_period, max_tokens=1
+        )
         self._checks: list[tuple[Outcome, str, list[float]]] = []
         self._end = 0.0
         self._readings: dict[str, list[tuple[float, Reading]]] = {}
@@ -52,9 +62,9 @@ class WatchRun(Listener):
         recorded = []
         for seconds in times:
             # Within the bag, a camera that is silent is for the watch to report.
-            max_age = self._settings.max_frame_age if seconds > self._bag.duration else math.inf
+            max_age = self._settings.max_frame_age if seconds > self._source.duration else math.inf
             try:
-                self._bag.locate(outcome.topic, seconds, max_age)
+                self._source.locate(outcome.topic, seconds, max_age)
             except (NoFrameError, StaleFrameError) as error:
                 outcome.add(seconds, Answer.failed(NoFrameError(str(error))))
             else:
@@ -79,7 +89,7 @@ class WatchRun(Listener):
             simulation.runtime.cameras[camera].transport = Transport(binding.topic)
         for seconds, topic, number in self._frames():
             try:
-                message = self._bag.frame(topic, number).message()
+                message = self._source.frame(topic, number).message()
             except BadFrameError as error:
                 self._damaged[topic, number] = error
             else:
@@ -100,7 +110,7 @@ class WatchRun(Listener):
         self._readings[watch].append((self._simulation.seconds, reading))
 
     def _frames(self) -> Iterator[tuple[float, str, int]]:
-        timeline = self._bag.timeline({binding.topic for binding in self._bindings.values()})
+        timeline = self._source.timeline({binding.topic for binding in self._bindings.values()})
         return itertools.takewhile(lambda frame: frame[0] <= self._end, timeline)
 
     def _sample(self, outcome: Outcome, watch: str, times: list[float], thumbnails: bool) -> None:
@@ -109,18 +119,18 @@ class WatchRun(Listener):
         binding = self._bindings[self._settings.camera_name(self._settings.watch[watch].camera)]
         shown, picture = None, b''
         for seconds in times:
-            number = self._bag.locate(binding.topic, seconds, math.inf)
+            number = self._source.locate(binding.topic, seconds, math.inf)
             if error := self._damaged.get((binding.topic, number)):
                 outcome.add(seconds, Answer.failed(error))
                 continue
             _, reading = readings[bisect_right(readings, seconds, key=lambda each: each[0]) - 1]
             if thumbnails and reading is not shown:
                 shown, picture = reading, self._thumbnail(binding, seconds, number)
-            outcome.add(seconds, _as_answer(reading), picture)
+            outcome.add(seconds, _as_answer(reading), picture, file_name(self._source, number))
 
     def _thumbnail(self, binding: CameraBinding, seconds: float, number: int) -> bytes:
         """The camera's newest frame at that time; empty if it has no fresh one."""
-        frame = self._bag.frame(binding.topic, number)
+        frame = self._source.frame(binding.topic, number)
         is_fresh = 0 <= seconds - frame.seconds <= self._settings.max_frame_age
         return thumbnail(FrameTask(frame, binding, ())) if is_fresh else b''
 

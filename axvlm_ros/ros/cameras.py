@@ -12,9 +12,11 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from axvlm_ros.dispatch.cameras import Transport
 from axvlm_ros.dispatch.runtime import Runtime
+from axvlm_ros.frames.foreign import as_sensor_message
 from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.ros.camera_types import camera_types, queue_depth
 from axvlm_ros.ros.delay import DdsDelay, HeaderDelay, StallDelay
-from axvlm_ros.ros.subscription import IMAGE_TYPES, FollowingSubscription
+from axvlm_ros.ros.subscription import FollowingSubscription
 
 _GRAPH_PERIOD = 1.0  # Seconds between queries of the ROS graph while frames arrive.
 _HAS_MESSAGE_INFO = hasattr(Subscription, 'CallbackType')  # Humble's rclpy passes none.
@@ -40,11 +42,12 @@ class Subscriber(Transport):
         self._node = node
         self._runtime = runtime
         self._camera = runtime.cameras[camera_name]
+        self._types = camera_types()
         self._source = FollowingSubscription(
-            node, self._camera.settings.topic, IMAGE_TYPES, f'camera.{camera_name}.topic'
+            node, self._camera.settings.topic, self._types, f'camera.{camera_name}.topic'
         )
         self._last_graph_query = 0.0
-        self._last_received = 0
+        self._last_received = self._last_sequence_number = 0
         self._publisher_ids: set[bytes] = set()
         self._dds_delay = DdsDelay(is_same_host=False)
         self._header_delay = HeaderDelay()
@@ -86,7 +89,7 @@ class Subscriber(Transport):
         topics = [
             topic
             for topic, types in sorted(self._node.get_topic_names_and_types())
-            if IMAGE_TYPES.keys() & types
+            if self._types.keys() & types
             and topic != self.topic
             and 'depth' not in topic.lower()
             and not topic.endswith('/annotated/compressed')
@@ -112,13 +115,18 @@ class Subscriber(Transport):
     def _subscribe(self) -> None:
         source, setting = self._source, self._camera.settings.reliability
         reliable = source.all_reliable if setting == 'auto' else setting == 'reliable'
-        qos = source.qos(reliable, depth=5)
+        qos = source.qos(reliable, depth=queue_depth(source.offered_kind()))
         self.reliable = qos.reliability == ReliabilityPolicy.RELIABLE
         on_frame = self._on_frame if _HAS_MESSAGE_INFO else partial(self._on_frame, info={})
         # A reliable reader loses nothing, and each event handler costs time on every frame.
         source.subscribe(qos, on_frame, on_loss=None if self.reliable else self._count_loss)
 
     def _on_frame(self, message: Any, info: Mapping[str, Any]) -> None:
+        message = as_sensor_message(message)
+        if number := info.get('publication_sequence_number'):
+            if number != self._last_sequence_number + 1:
+                self._camera.video.interrupt()
+            self._last_sequence_number = number
         steady, robot_time = monotonic(), self._node.get_clock().now().nanoseconds / 1e9
         if sent := info.get('source_timestamp'):
             in_transit = self._dds_delay.measure(sent / 1e9, time(), steady)

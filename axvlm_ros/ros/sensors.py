@@ -13,8 +13,8 @@ from axvlm_ros.dispatch.cameras import Camera
 from axvlm_ros.dispatch.feeds import Feeds
 from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.dispatch.sensors import info_topic_of
+from axvlm_ros.ros.camera_types import IMAGE_TYPES
 from axvlm_ros.ros.sensor_topic import SensorTopic
-from axvlm_ros.ros.subscription import IMAGE_TYPES
 
 RELEASE_AFTER = 120.0
 """Seconds without a find, after which the node unsubscribes from what only finds need."""

@@ -6,13 +6,14 @@ from typing import Any
 from rclpy.exceptions import NameValidationException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CompressedImage
 
 from axvlm_ros.errors import BadRequestError
+from axvlm_ros.frames.foreign import FOREIGN_TYPES
+from axvlm_ros.frames.transports import raw_topic
+from axvlm_ros.ros.camera_types import missing_package
 from axvlm_ros.ros.qos import events
 from axvlm_ros.ros.qos_overrides import overridden
-
-IMAGE_TYPES = {'sensor_msgs/msg/Image': Image, 'sensor_msgs/msg/CompressedImage': CompressedImage}
 
 
 class FollowingSubscription:
@@ -48,6 +49,8 @@ class FollowingSubscription:
     @property
     def absence(self) -> str:
         """Why it has no publishers."""
+        if self._other_type in FOREIGN_TYPES:
+            return f'Its type {missing_package(self._other_type)}. Then restart the node.'
         return f'It carries {self._other_type}.' if self._other_type else 'Nothing publishes it.'
 
     def query_graph(self) -> None:
@@ -73,7 +76,7 @@ class FollowingSubscription:
 
         It raises a RuntimeError while another subscription holds the topic with another type.
         """
-        kind, policies = self._offered_kind(), (qos.reliability, qos.durability)
+        kind, policies = self.offered_kind(), (qos.reliability, qos.durability)
         if self.subscription and (kind, policies) == (self._kind, self._policies):
             return
         self.unsubscribe()
@@ -96,10 +99,10 @@ class FollowingSubscription:
             self._node.destroy_subscription(self.subscription)
             self.subscription = None
 
-    def _offered_kind(self) -> type:
+    def offered_kind(self) -> type:
         offered = [self._types[each.topic_type] for each in self.publishers]
         if offered and self._kind not in offered:
             return offered[0]
         usual, *others = self._types.values()
-        is_compressed = others and self.topic.endswith(('/compressed', '/compressedDepth'))
+        is_compressed = others and raw_topic(self.topic) != self.topic
         return self._kind or (CompressedImage if is_compressed else usual)

@@ -8,9 +8,9 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.foreign import FOREIGN_TYPES, as_sensor_message
 from axvlm_ros.replay.bags import foxglove
+from axvlm_ros.replay.bags.camera_types import UnreadableTypeError
 
 _STAMPED = 'builtin_interfaces/Time timestamp, string frame_id'
 _FOREIGN_FIELDS = {
@@ -21,10 +21,6 @@ _FOREIGN_FIELDS = {
     'FFMPEGPacket': 'std_msgs/Header header, int32 width, int32 height, string encoding, '
     'uint64 pts, uint8 flags, bool is_bigendian, uint8[] data',
 }
-
-
-class UnreadableTypeError(BadFrameError):
-    """No message of this topic can be read, at any time."""
 
 
 @cache

@@ -22,9 +22,13 @@ class BagFrame:
     serialization: str = 'cdr'
     decoded: Any = field(default=None, repr=False, compare=False)
     """The message, for pixels that came from a video or a picture."""
+    problem: str = ''
+    """Why a message that is whole gives no picture, as the error's text."""
 
     def message(self) -> Any:
         """Deserialised. A camera's is an Image or a CompressedImage, for `frames.decode`."""
+        if self.problem:
+            raise BadFrameError(self.problem)
         if self.decoded is not None:
             return self.decoded
         from axvlm_ros.replay.bags.deserializing import deserialize  # Only a bag needs its extra.

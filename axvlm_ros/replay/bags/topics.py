@@ -2,80 +2,136 @@
 
 import logging
 import re
+from typing import TYPE_CHECKING, NamedTuple
 
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames import Kind, caveat, kind_of
-from axvlm_ros.replay.bags.bag import Bag
+from axvlm_ros.frames.overrides import overrule
+from axvlm_ros.frames.transports import raw_topic, twins_of
+from axvlm_ros.frames.video import is_video
+from axvlm_ros.replay.bags.camera_types import UnreadableTypeError
+
+if TYPE_CHECKING:
+    from axvlm_ros.replay.bags.bag import Bag
 
 logger = logging.getLogger(__name__)
 
+_BEST_KIND_FIRST = (Kind.COLOUR, Kind.MONO, Kind.DEPTH, Kind.UNKNOWN)
+_DEPTH_NAME = re.compile(r'/(aligned_)?depth(_\d+|_to_\w+)?(/|$)', re.IGNORECASE)
 
-def choose_topic(bag: Bag, wanted: str | None = None) -> str:
-    """The wanted topic; with none, the one colour camera, else the one camera."""
+
+class _Topic(NamedTuple):
+    kind: Kind
+    label: str
+    """The kind for people; for an unknown one, what its messages say that they are."""
+    caveat: str = ''
+    is_video: bool = False
+    error: UnreadableTypeError | None = None
+
+
+def choose_topic(bag: 'Bag', wanted: str | None = None, encoding: str = '') -> str:
+    """The wanted topic; with none, the one colour camera, else the one camera.
+
+    `encoding` is the camera's parameter of that name.
+    """
     if not bag.topics:
-        raise BadRequestError(f"'{bag.path}' has no sensor_msgs Image or CompressedImage messages.")
-    topic = _named(bag, wanted) if wanted else _only_camera(bag)
-    if warning := _inspect_first_frame(bag, topic)[1]:
-        logger.warning('%s: %s', topic, warning)
+        raise BadRequestError(
+            f"'{bag.path}' has no sensor_msgs Image or CompressedImage messages, and no video."
+        )
+    topic = _named(bag, wanted, encoding) if wanted else _only_camera(bag, encoding)
+    found = _inspect(bag, topic, encoding)
+    if found.error:
+        raise BadRequestError(f'{topic}: {found.error} {_listing(bag)}')
+    if found.caveat:
+        logger.warning('%s: %s', topic, found.caveat)
     return topic
 
 
-def find_topic(bag: Bag, name: str) -> str | None:
-    """The topic of that name, or its compressed twin if only that was recorded."""
-    name = '/' + name.strip().strip('/')
-    return next((topic for topic in (name, f'{name}/compressed') if topic in bag.topics), None)
+def find_topic(bag: 'Bag', name: str) -> str | None:
+    """The topic of that name, or a compressed twin if only that was recorded."""
+    return next(iter(recorded_twins(bag, name)), None)
 
 
-def _named(bag: Bag, wanted: str) -> str:
+def recorded_twins(bag: 'Bag', name: str) -> list[str]:
+    return [topic for topic in twins_of('/' + name.strip().strip('/')) if topic in bag.topics]
+
+
+def is_video_topic(bag: 'Bag', topic: str) -> bool:
+    return _inspect(bag, topic, '').is_video
+
+
+def topic_kinds(bag: 'Bag', encoding: str = '') -> dict[str, Kind]:
+    return {topic: _inspect(bag, topic, encoding, by_name=True).kind for topic in bag.topics}
+
+
+def _named(bag: 'Bag', wanted: str, encoding: str) -> str:
     topic = find_topic(bag, wanted)
     if topic is None:
         raise BadRequestError(f"'{bag.path}' has no frames on {wanted}. {_listing(bag)}")
-    if _inspect_first_frame(bag, topic)[0] is Kind.DEPTH:
-        raise BadRequestError(
-            f'{topic} is a depth topic, which a model cannot read. {_listing(bag)}'
-        )
+    if _inspect(bag, topic, encoding).kind is Kind.DEPTH:
+        raise _depth_error(f'{topic} is a depth topic', bag)
     return topic
 
 
-def _only_camera(bag: Bag) -> str:
-    kinds = topic_kinds(bag)
-    for kind in (Kind.COLOUR, Kind.MONO, Kind.UNKNOWN):
-        topics = [topic for topic in kinds if kinds[topic] is kind]
-        cameras = [t for t in topics if not (t.endswith('/compressed') and t[:-11] in topics)]
-        if len(cameras) == 1:
-            return cameras[0]
-        if cameras:
-            raise BadRequestError(
-                f"'{bag.path}' has several cameras; choose one with --topic, or `topic:` in a "
-                f'spec. {_listing(bag)}'
-            )
-    raise BadRequestError(
-        f"'{bag.path}' has only depth, which a model cannot read. {_listing(bag)}"
-    )
+def _only_camera(bag: 'Bag', encoding: str) -> str:
+    cameras = _cameras_by_kind(topic_kinds(bag, encoding))
+    colour, unknown = cameras[Kind.COLOUR], cameras[Kind.UNKNOWN]
+    # One that cannot be read may be the colour camera, so a grey one must not stand in for it.
+    candidates = colour or cameras[Kind.MONO] + unknown
+    if not candidates:
+        raise _depth_error(f"'{bag.path}' has only depth", bag)
+    if len(candidates) > 1:
+        raise BadRequestError(
+            f"'{bag.path}' has several cameras; choose one with --topic, or `topic:` in a "
+            f'spec. {_listing(bag)}'
+        )
+    for topic in unknown if colour else ():
+        label = _inspect(bag, topic, encoding).label
+        logger.warning('Using %s. The bag also has %s (%s).', colour[0], topic, label)
+    return candidates[0]
 
 
-def topic_kinds(bag: Bag) -> dict[str, Kind]:
-    kinds = {topic: _inspect_first_frame(bag, topic)[0] for topic in bag.topics}
-    for topic, kind in kinds.items():
-        # RealSense's recorder labels depth as mono16, so only the name tells.
-        if kind is Kind.MONO and re.search(r'/(aligned_)?depth(_\d+|_to_\w+)?(/|$)', topic.lower()):
-            kinds[topic] = Kind.DEPTH
-    return kinds
+def _cameras_by_kind(kinds: dict[str, Kind]) -> dict[Kind, list[str]]:
+    """Each camera once, by the best of its topics."""
+    cameras: dict[Kind, list[str]] = {kind: [] for kind in Kind}
+    for raw in dict.fromkeys(map(raw_topic, kinds)):
+        twins = [topic for topic in twins_of(raw) if topic in kinds]
+        best = min(twins, key=lambda topic: _BEST_KIND_FIRST.index(kinds[topic]))
+        best = raw if kinds.get(raw) is Kind.DEPTH else best  # Depth as video looks like colour.
+        cameras[kinds[best]].append(best)
+    return cameras
 
 
-def _inspect_first_frame(bag: Bag, topic: str) -> tuple[Kind, str]:
-    """The kind and caveat of the first sound frame; drivers may start with a few empty ones."""
+def _inspect(bag: 'Bag', topic: str, encoding: str, *, by_name: bool = False) -> _Topic:
+    """From the first sound frame; drivers may start with a few empty ones."""
+    said, found = 'damaged', None
     for number in range(min(5, len(bag.times(topic)))):
         try:
-            message = bag.frame(topic, number).message()
+            message = overrule(bag.recorded(topic, number).message(), encoding, 0)
+        except UnreadableTypeError as error:
+            found = _Topic(Kind.UNKNOWN, f'{bag.message_type(topic)}, unreadable', error=error)
+            break
         except BadFrameError:
             continue
         if (kind := kind_of(message)) is not Kind.UNKNOWN:
-            return kind, caveat(message)
-    return Kind.UNKNOWN, ''
+            found = _Topic(kind, kind.value, caveat(message), is_video(message))
+            if kind is Kind.COLOUR and not (encoding or found.is_video):
+                return found
+            break
+        said = repr((message.format if hasattr(message, 'format') else message.encoding)[:40])
+    if by_name and _DEPTH_NAME.search(topic):  # RealSense's recorder labels depth as mono16.
+        return _Topic(Kind.DEPTH, Kind.DEPTH.value)
+    return found or _Topic(Kind.UNKNOWN, f'unknown: {said}')
 
 
-def _listing(bag: Bag) -> str:
-    kinds = topic_kinds(bag)
-    topics = sorted(kinds, key=lambda topic: list(Kind).index(kinds[topic]))
-    return 'Its image topics:' + ''.join(f'\n  {t} ({kinds[t].value})' for t in topics)
+def _depth_error(cause: str, bag: 'Bag') -> BadRequestError:
+    return BadRequestError(
+        f'{cause}, which a model cannot read. If it is a thermal or grey camera, set '
+        f'camera.NAME.encoding to mono16 in the --params-file. {_listing(bag)}'
+    )
+
+
+def _listing(bag: 'Bag') -> str:
+    found = {topic: _inspect(bag, topic, '', by_name=True) for topic in bag.topics}
+    topics = sorted(found, key=lambda topic: _BEST_KIND_FIRST.index(found[topic].kind))
+    return 'Its image topics:' + ''.join(f'\n  {t} ({found[t].label})' for t in topics)

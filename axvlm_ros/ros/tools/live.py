@@ -17,6 +17,7 @@ from axvlm_ros.replay.bindings import CameraBinding
 from axvlm_ros.replay.executors import FrameTask
 from axvlm_ros.replay.expectations import ExpectedThings
 from axvlm_ros.replay.search.checks import FindTask
+from axvlm_ros.replay.search.crops import with_crops
 from axvlm_ros.ros.tools.client import Client, connect
 from axvlm_ros.ros.tools.image_messages import ros_message
 from axvlm_ros.ros.tools.processes import isolate, running_node
@@ -38,6 +39,7 @@ def answer_live(
                 yield cameras[task.binding].answers(task)
 
 
+@with_crops
 def find_live(
     tasks: Sequence[FindTask], settings: Settings
 ) -> Generator[list[Findings], None, None]:
@@ -147,9 +149,6 @@ def _parameters(settings: Settings, names: dict[CameraBinding, str]) -> dict[str
     values |= {'autostart': True, 'max_frame_age': 24 * _HOUR, 'timeout': _HOUR}
     values['recall.path'] = ''  # A test must not touch the robot's memory.
     for binding, name in names.items():
-        values |= {
-            f'camera.{name}.topic': _topic(name),
-            f'camera.{name}.rotate': binding.rotate,
-            f'camera.{name}.detect_blind': binding.detect_blind,
-        }
+        parameters = {'topic': _topic(name), **binding.parameters}
+        values |= {f'camera.{name}.{key}': value for key, value in parameters.items()}
     return values

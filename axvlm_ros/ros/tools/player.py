@@ -14,16 +14,16 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
-from axvlm_ros.errors import BadRequestError
+from axvlm_ros.errors import BadFrameError, BadRequestError
+from axvlm_ros.frames.foreign import FOREIGN_TYPES
 from axvlm_ros.frames.messages import image_message
 from axvlm_ros.replay.bags.frame import BagFrame
-from axvlm_ros.replay.bags.storage import COMPRESSED_IMAGE, IMAGE
-from axvlm_ros.replay.sources import FrameSource, TimedFrame
+from axvlm_ros.replay.playing import FrameSource, TimedFrame
+from axvlm_ros.ros.camera_types import camera_types, missing_package, queue_depth
 from axvlm_ros.ros.tools.image_messages import ros_message
 
 logger = logging.getLogger(__name__)
 
-MESSAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
 TICK = 0.025
 DISCOVERY_TIME = 2.0
 LOOP_PAUSE = 0.2
@@ -51,9 +51,9 @@ class _Player:
         self._node = node
         self._source = source
         self._rate = rate
+        self._types = camera_types()
         self._publishers = {
-            topic: node.create_publisher(MESSAGE_TYPES[name], topic, 5)
-            for topic, name in source.message_types.items()
+            topic: self._publisher(topic, name) for topic, name in source.message_types.items()
         }
         self._clock = node.create_publisher(Clock, '/clock', 1) if clock else None
         self._start_ns = time.time_ns() if source.start_ns is None else source.start_ns
@@ -67,6 +67,16 @@ class _Player:
             self._play_once()
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=5))
+
+    def _publisher(self, topic: str, message_type: str) -> Any:
+        """Of that type where it imports; else of the sensor_msgs type that holds the same."""
+        kind = self._types.get(message_type)
+        if not kind:
+            kind = Image if message_type.endswith(('RawImage', '/Image')) else CompressedImage
+            if message_type in FOREIGN_TYPES:
+                why = missing_package(message_type)
+                logger.warning('%s is published as a %s, since %s', topic, kind.__name__, why)
+        return self._node.create_publisher(kind, topic, queue_depth(kind))
 
     def _await_subscriber(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -83,7 +93,10 @@ class _Player:
                 self._publish_clock(now)
                 time.sleep(min(TICK, (frame.seconds - now) / self._rate))
             self._publish_clock(frame.seconds)
-            self._publishers[frame.topic].publish(self._message(frame))
+            try:
+                self._publishers[frame.topic].publish(self._message(frame))
+            except BadFrameError as error:
+                logger.warning('Skipped a frame. %s', error)
 
     def _publish_clock(self, seconds: float) -> None:
         if self._clock:
@@ -94,13 +107,14 @@ class _Player:
 
     def _message(self, frame: TimedFrame) -> Any:
         if isinstance(frame.content, BagFrame):
-            return (
-                frame.content.cdr
-                if frame.content.serialization == 'cdr'
-                else ros_message(frame.content.message())
-            )
+            return self._recorded_message(frame.content)
         message = ros_message(image_message(frame.content))
         message.header.frame_id = 'camera'
         now = self._node.get_clock().now().to_msg()
         message.header.stamp = self._stamp(frame.seconds) if self._clock else now
         return message
+
+    def _recorded_message(self, frame: BagFrame) -> Any:
+        if frame.serialization == 'cdr' and frame.message_type in self._types:
+            return frame.cdr
+        return ros_message(frame.message())
