@@ -27,7 +27,7 @@ class Options:
     max_tiles: int = 1
     """The most tiles to cut a picture into; 1 shows it whole, 0 leaves it to the model."""
     tokenizer: str = ''
-    """A tokenizer.json, or its folder, for an NPU package that has none."""
+    """A tokenizer.json, its folder or a Hugging Face name, for an NPU package that has none."""
     cpu_threads: int = 0
     """0 uses every core."""
     cpu_low_memory: bool = False

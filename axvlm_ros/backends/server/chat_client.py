@@ -64,7 +64,7 @@ class ChatClient:
                 raise
         completion.finish_reason = self._finish_reason(completion, self.token_limit(body))
         if completion.finish_reason == 'stop':
-            completion.answer.flush()
+            completion.flush()
 
     def _events(self, body: dict[str, Any], cancel: Cancel) -> Generator[Any, None, None]:
         """A request is sent again only if its reply has not begun, so no text is repeated."""
@@ -107,7 +107,7 @@ class ChatClient:
                 f'The server at {address} sent something other than a chat completion '
                 f'({address.sanitise(event)}). Check that its API is OpenAI-compatible.'
             ) from None
-        if completion.answer.length > _MAX_CHARACTERS:
+        if completion.content_length > _MAX_CHARACTERS:
             raise ModelError(
                 f'The server at {address} sent more than {_MAX_CHARACTERS:,} characters. '
                 'Check that it heeds max_tokens.'

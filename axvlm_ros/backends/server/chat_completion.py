@@ -22,19 +22,15 @@ class GeneratedToken:
 
 
 @dataclass
-class ChatCompletion:
+class ChatCompletion(AnswerText):
     usage: Usage = field(default_factory=Usage)
-    answer: AnswerText = field(default_factory=AnswerText)
     refusal: str = ''
     finish_reason: str = ''
     """As the server gave it, until the client has read the whole reply."""
     has_usage: bool = False
     """Whether the server has sent token counts. Until then, each event counts as one token."""
-    _tokens: list[GeneratedToken] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return self.answer.text
+    tokens: list[GeneratedToken] = field(default_factory=list)
+    """Empty from a server that gives no logprobs."""
 
     def add_event(self, event: Any) -> None:
         """An event of another shape raises AttributeError, LookupError, TypeError or ValueError."""
@@ -45,7 +41,7 @@ class ChatCompletion:
 
     def answer_tokens(self) -> list[GeneratedToken]:
         """The tokens that spell `text`, if any do: logprobs may be those of the reasoning too."""
-        text, tokens = _visible(self.text.encode()), self._tokens
+        text, tokens = _visible(self.text.encode()), self.tokens
 
         def spelled_from(start: int) -> bytes:
             return _visible(b''.join(each.token for each in tokens[start:]))
@@ -53,7 +49,7 @@ class ChatCompletion:
         def agrees(start: int) -> bool:
             return spelled_from(start)[:_ENOUGH_BYTES] == text[:_ENOUGH_BYTES]
 
-        if not self.answer.has_reasoning and (agrees(0) or text.startswith(spelled_from(0))):
+        if not self.has_reasoning and (agrees(0) or text.startswith(spelled_from(0))):
             return tokens
         # From the end, as the reasoning may hold a draft of the answer.
         starts = range(len(tokens))[::-1][: len(self.text.encode()) + _ENOUGH_BYTES]
@@ -63,16 +59,16 @@ class ChatCompletion:
         delta = choice.get('delta') or choice.get('message') or {}
         content = delta.get('content') or ''
         is_reasoning = any(map(delta.get, _REASONING_FIELDS))
-        self.answer.has_reasoning |= is_reasoning
-        self.answer.add(content.encode(errors='replace').decode())  # JSON allows lone surrogates.
+        self.has_reasoning |= is_reasoning
+        self.add_content(content.encode(errors='replace').decode())  # JSON allows lone surrogates.
         self.refusal += delta.get('refusal') or ''
         self.usage.generated_tokens += bool(content or is_reasoning)
         self.finish_reason = str(choice.get('finish_reason') or self.finish_reason)
-        if self.answer.has_reasoning and not self.text:
-            self._tokens.clear()
+        if self.has_reasoning and not self.text:
+            self.tokens.clear()
         else:
             entries = (choice.get('logprobs') or {}).get('content') or ()
-            self._tokens += map(_generated_token, entries)
+            self.tokens += map(_generated_token, entries)
 
     def _add_usage(self, counts: Any) -> None:
         details = counts.get('prompt_tokens_details') or {}
@@ -81,7 +77,7 @@ class ChatCompletion:
         if generated := _count(counts.get('completion_tokens')):
             self.usage.generated_tokens, self.has_usage = generated, True
         hidden = (counts.get('completion_tokens_details') or {}).get('reasoning_tokens')
-        self.answer.has_reasoning |= bool(hidden) and not self.text
+        self.has_reasoning |= bool(hidden) and not self.text
 
 
 def _visible(text: bytes) -> bytes:

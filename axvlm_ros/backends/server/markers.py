@@ -47,14 +47,13 @@ class AnswerText:
     has_reasoning: bool = False
     restarts: int = 0
     """How often a closing marker showed that reasoning had begun unmarked."""
-    length: int = 0
-    """The characters of the whole content."""
+    content_length: int = 0
     _closer: str = ''  # The marker that ends the reasoning under way.
     _partial: str = ''  # What may be the start of a marker.
     _unstripped: str = ''
 
-    def add(self, content: str) -> None:
-        self.length += len(content)
+    def add_content(self, content: str) -> None:
+        self.content_length += len(content)
         rest, position = self._partial + content, 0
         for found in _MARKER.finditer(rest):
             self._add_text(rest[position : found.start()])

@@ -61,7 +61,7 @@ class ReasoningGuard:
         if completion.text and self._ends_as_answer(request, completion, cancel):
             yield completion
             return
-        has_reasoned = bool(completion.text) or completion.answer.has_reasoning
+        has_reasoned = bool(completion.text) or completion.has_reasoning
         is_cut = completion.finish_reason != 'stop'
         if not (has_reasoned and is_cut) or client.dialect.turns_reasoning_off:
             raise self._no_answer(has_reasoned, is_cut, client.token_limit(body))
@@ -79,7 +79,7 @@ class ReasoningGuard:
         try:
             with closing(self._client.complete(body, completion, cancel, poll)) as steps:
                 for _ in steps:
-                    if completion.answer.restarts:
+                    if completion.restarts:
                         self._starts_in_reasoning = True
                     if completion.refusal:
                         continue
@@ -97,7 +97,7 @@ class ReasoningGuard:
         is_suspect = request.options and _DELIBERATION.match(completion.text)
         return (
             (self._starts_in_reasoning is False and not is_suspect)
-            or completion.answer.has_reasoning  # Then what is left is not.
+            or completion.has_reasoning  # Then what is left is not.
             or (bool(request.json_schema) and completion.text.startswith(('{', '[')))
         )
 
@@ -129,15 +129,15 @@ class ReasoningGuard:
         try:
             with closing(self._client.complete(body, reply, cancel)) as steps:
                 for _ in steps:
-                    if reply.answer.has_reasoning:
+                    if reply.has_reasoning:
                         break
         except VlmError as error:
             if error.transient or isinstance(error, CanceledError):
                 raise
             return None
-        if reply.answer.has_reasoning or reply.finish_reason == 'stop':
-            self._starts_in_reasoning = bool(reply.answer.restarts)
-            return not reply.answer.restarts
+        if reply.has_reasoning or reply.finish_reason == 'stop':
+            self._starts_in_reasoning = bool(reply.restarts)
+            return not reply.restarts
         return False if reply.usage.generated_tokens >= PROBE.max_tokens else None
 
     def _no_answer(self, has_reasoned: bool, is_cut: bool, max_tokens: int) -> VlmError:

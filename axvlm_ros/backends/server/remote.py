@@ -41,13 +41,13 @@ class RemoteVlm(Vlm):
         text, given, restarts = '', 0, 0
         with closing(self._complete(request, {}, cancel)) as completions:
             for completion in completions:
-                if text and completion.answer.restarts != restarts:
+                if text and completion.restarts != restarts:
                     raise ModelError(
                         'What the model wrote was its reasoning, not an answer. Ask again: '
                         'from now on, its text is held back until its reasoning ends.'
                     )
-                restarts = completion.answer.restarts
-                for piece in completion.answer.pieces[given:]:
+                restarts = completion.restarts
+                for piece in completion.pieces[given:]:
                     final = request.wants_description and finished_description(text + piece)
                     if piece := final[len(text) :] if final else piece:
                         yield piece

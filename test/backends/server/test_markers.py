@@ -22,7 +22,7 @@ def texts_of(content):
     for size in range(1, len(content) + 1):
         answer = AnswerText()
         for start in range(0, len(content), size):
-            answer.add(content[start : start + size])
+            answer.add_content(content[start : start + size])
         answer.flush()
         assert ''.join(answer.pieces) == answer.text
         found.add(answer.text)

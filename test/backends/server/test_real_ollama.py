@@ -28,9 +28,8 @@ def vlm(url):
 def test_it_sees_the_picture_and_streams(vlm):
     pieces = []
     answer = vlm.answer(Request(ANIMAL, [CAT], max_tokens=12), on_piece=pieces.append)
+    assert ''.join(pieces) == answer.text != pieces[0]
     assert 'cat' in answer.text.lower()
-    assert len(pieces) > 1
-    assert ''.join(pieces) == answer.text
 
 
 def test_decisions_have_probabilities(vlm):
