@@ -26,7 +26,7 @@ def test_a_burst_of_packets_that_starts_between_key_frames_gives_the_newest(robo
 
     def is_waiting_for_a_key_frame():
         publisher.publish(message(*stream(codec)[3]))
-        return 'key frame' in robot.probe().error
+        return 'Its video' in robot.probe().error
 
     robot.wait_for(is_waiting_for_a_key_frame, 'the earlier frames to go stale')
     for packet in stream(codec)[4:28]:
