@@ -23,6 +23,8 @@ class Source(ABC):
     start_ns: int
     duration: float
     warnings: list[str]
+    parts_hint = ''
+    """For a bag whose clock jumps, a sentence about its parts to end a refusal with."""
 
     def __enter__(self: _Self) -> _Self:
         return self

@@ -1,66 +1,65 @@
 """A recording: its cameras, and the frame that a node would have held at any time."""
 
-import itertools
 import logging
-import sqlite3
-import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
-from axvlm_ros.errors import BadRequestError, NoFrameError
+from axvlm_ros.errors import BadRequestError, NoFrameError, StaleFrameError
 from axvlm_ros.replay.bags import files
+from axvlm_ros.replay.bags.cache import Cache
 from axvlm_ros.replay.bags.camera_types import is_camera_type
-from axvlm_ros.replay.bags.chunked import PARSE_ERRORS, ChunkedStorage
+from axvlm_ros.replay.bags.contents import Contents
 from axvlm_ros.replay.bags.frame import BagFrame
-from axvlm_ros.replay.bags.mcap_parser import McapParser
-from axvlm_ros.replay.bags.ros1_parser import Ros1Parser
-from axvlm_ros.replay.bags.sqlite import SqliteStorage
-from axvlm_ros.replay.bags.storage import (
-    CAMERA_INFO,
-    TRANSFORMS,
-    Index,
-    Storage,
-    Stream,
-)
+from axvlm_ros.replay.bags.losses import Losses
+from axvlm_ros.replay.bags.parts import Part, describe_parts, holds, point_to_parts
+from axvlm_ros.replay.bags.records import PARSE_ERRORS
+from axvlm_ros.replay.bags.storage import CAMERA_INFO, TRANSFORMS, Storage, Stream
+from axvlm_ros.replay.bags.unpacking import unpacked_message
+from axvlm_ros.replay.bags.video_reader import VideoReader, video_message
 from axvlm_ros.replay.source import Source
 
 logger = logging.getLogger(__name__)
 
-_BEFORE_ALL = -np.inf
-_READ_ERRORS = (OSError, sqlite3.DatabaseError, zstandard.ZstdError)
+_OPEN_FILES = 4
+_KEPT = Cache(max_count=50_000, max_bytes=200 * 10**6)
 
 
 class Bag(Source):
     """Opening reads only the indexes. `seconds` count from the first message on any topic.
 
     With `sensors`, CameraInfo and TF messages are indexed too, and are read like frames.
+    A `path` such as `drive#2` is one part of a bag whose clock jumps.
     """
 
     def __init__(self, path: Path, *, sensors: bool = False) -> None:
         self.path = path
-        self._wanted = (CAMERA_INFO, TRANSFORMS) if sensors else ()
-        self.warnings: list[str] = []
+        self.kept_topics: set[str] = set()
+        """Those whose messages are read again and again, and so are cached."""
         self._cleanup = ExitStack()
-        self._scratch_names = itertools.count()
-        self._scratch_folder: Path | None = None
-        self._reader = lru_cache(maxsize=1)(lambda source: self._sources[source][0].reader())
+        self._in_use: list[Storage] = []
+        self._videos: dict[str, VideoReader] = {}
+        whole, number = files.split_part(path)
         try:
-            self._index({file: self._open(file) for file in files.storage_files(path)})
+            wanted = (CAMERA_INFO, TRANSFORMS) if sensors else ()
+            self._contents = Contents(whole, wanted, self._cleanup)
+            self._index(whole, None if number is None else self._part(whole, number))
         except OSError as error:
             self.close()
             raise BadRequestError(f"'{path}' cannot be read: {error}.") from error
         except BaseException:
             self.close()
             raise
+        for warning in self.warnings:
+            logger.warning(warning)
 
     def close(self) -> None:
-        self._reader.cache_clear()
+        self._videos.clear()
+        _KEPT.forget(self)
         self._cleanup.close()
 
     @property
@@ -69,7 +68,7 @@ class Bag(Source):
 
     @property
     def is_truncated(self) -> bool:
-        return any(after >= self.duration for after in self._losses)
+        return any(after >= self.duration for after in self._losses.causes)
 
     def topics_of(self, *message_types: str) -> list[str]:
         return sorted(topic for topic in self._frames if self.message_type(topic) in message_types)
@@ -82,102 +81,93 @@ class Bag(Source):
 
     def recording_order(self, topic: str) -> NDArray[np.intp]:
         """The numbers of a topic's frames in the order of writing, which video is decoded in."""
-        _, blocks, offsets, sources = self._frames[topic]
-        return np.lexsort((offsets, blocks, sources))
+        return np.lexsort(self._positions(self._frames[topic])[::-1])
+
+    def locate(self, topic: str, seconds: float, max_frame_age: float) -> int:
+        try:
+            number = super().locate(topic, seconds, max_frame_age)
+        except (NoFrameError, StaleFrameError) as error:
+            raise type(error)(f'{error}{self.parts_hint}') from None
+        self._losses.check_indexes(seconds, int(self.times(topic)[number]))
+        return number
 
     def frame(self, topic: str, number: int) -> BagFrame:
         """A frame of video comes decoded, as its message means nothing alone."""
-        return self.recorded(topic, number)
+        frame = self.recorded(topic, number)
+        if not video_message(frame):
+            return frame
+        if topic not in self._videos:
+            read = partial(self.recorded, topic)
+            self._videos[topic] = VideoReader(read, self.recording_order(topic))
+        return self._videos[topic].decoded(frame, number)
 
     def recorded(self, topic: str, number: int) -> BagFrame:
         """The message as it was recorded."""
         time_ns, block, offset, source = map(int, self._frames[topic][:, number])
-        _, stream = self._sources[source]
+        file, stream = self._sources[source]
         frame = partial(BagFrame, topic, stream.message_type, time_ns, self.seconds(time_ns))
+
+        def read() -> bytes:
+            return unpacked_message(self._storage(file).read(stream, time_ns, block, offset))
+
         try:
-            data = _unpacked(self._reader(source)(block, offset))
-        except (*PARSE_ERRORS, *_READ_ERRORS) as error:
+            data = _KEPT.get(self, (topic, number), read) if topic in self.kept_topics else read()
+        except (*PARSE_ERRORS, OSError) as error:
             return frame(b'', damage=str(error) or type(error).__name__)
         return frame(data, serialization=stream.serialization)
 
-    def _open(self, file: Path) -> Storage | None:
-        """None for a file so short, or so damaged, that nothing of it can be read."""
-        plain = files.decompressed(file, self._scratch)
-        try:
-            match files.magic_of(plain):
-                case files.MCAP:
-                    return ChunkedStorage(plain, McapParser(), self._wanted)
-                case files.ROS1:
-                    return ChunkedStorage(plain, Ros1Parser(), self._wanted)
-                case files.SQLITE:
-                    return SqliteStorage(plain, self._scratch, self._wanted)
-        except sqlite3.DatabaseError as error:
-            logger.warning("'%s' is not a readable bag file: %s.", file, error)
-        return None
+    def _storage(self, file: int) -> Storage:
+        """Only those that were read last stay open."""
+        storage = self._contents.storages[file]
+        self._in_use = [each for each in self._in_use if each is not storage] + [storage]
+        if len(self._in_use) > _OPEN_FILES:
+            self._in_use.pop(0).close()
+        return storage
 
-    def _scratch(self) -> Path:
-        if self._scratch_folder is None:
-            folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix='axvlm-'))
-            self._scratch_folder = Path(folder)
-        return self._scratch_folder / str(next(self._scratch_names))
+    def _part(self, whole: Path, number: int) -> Part:
+        parts = self._contents.parts
+        exists = 1 <= number <= len(parts)
+        if exists and (parts[number - 1].frames or len(parts) == 1):
+            return parts[number - 1]
+        problem = f"'{self.path}' has no frames" if exists else f"There is no '{self.path}'"
+        if len(parts) == 1:
+            raise BadRequestError(f"{problem}: the clock never jumps. Name '{whole}' itself.")
+        raise BadRequestError(f'{problem}. {describe_parts(whole, parts)}')
 
-    def _index(self, storages: dict[Path, Storage | None]) -> None:
-        readable = [storage for storage in storages.values() if storage]
-        starts = [s.index.start for s in readable if s.index.start is not None]
-        if not starts:
-            raise BadRequestError(
-                f"'{self.path}' holds no whole message: it is empty, cut short or damaged. "
-                'Record or copy it again.'
-            )
-        self.start_ns = min(starts)
-        self.duration = self.seconds(max(s.index.end or 0 for s in readable))
-        self._find_losses(storages)
+    def _index(self, whole: Path, part: Part | None) -> None:
+        parts = [part] if part else self._contents.parts
+        self.start_ns = min(each.start for each in parts)
+        self.duration = self.seconds(max(each.end for each in parts))
+        self.parts_hint = point_to_parts(whole, parts)
+        self._losses = Losses(self._contents, part, self.start_ns)
+        self.warnings = files.unlisted_warnings(whole, self._contents.files) + self._losses.warnings
+        if len(parts) > 1:
+            self.warnings.append(describe_parts(whole, parts))
 
-        self._sources: list[tuple[Storage, Stream]] = []
-        parts = defaultdict(list)
-        for storage in readable:
-            for stream, triples in storage.index.frames.items():
+        self._sources: list[tuple[int, Stream]] = []
+        by_topic = defaultdict(list)
+        for index in self._contents.indexes:
+            for stream, triples in index.frames.items():
                 columns = np.frombuffer(triples, np.int64).reshape(-1, 3).T
-                parts[stream.topic].append(np.insert(columns, 3, len(self._sources), axis=0))
-                self._sources.append((storage, stream))
-            storage.index.frames.clear()
+                by_topic[stream.topic].append(np.insert(columns, 3, len(self._sources), axis=0))
+                self._sources.append((index.number, stream))
+            index.frames.clear()
         self._frames: dict[str, NDArray[np.int64]] = {}
-        for topic, tables in parts.items():
-            table = np.hstack(tables)
-            self._frames[topic] = table.take(np.argsort(table[0], kind='stable'), axis=1)
+        for topic, tables in by_topic.items():
+            table = self._within(part, np.hstack(tables)) if part else np.hstack(tables)
+            if table.size:
+                self._frames[topic] = table.take(np.argsort(table[0], kind='stable'), axis=1)
 
-    def _find_losses(self, storages: dict[Path, Storage | None]) -> None:
-        self._losses: dict[float, str] = {}
-        """Why data is missing, keyed by the time of the last message before the gap."""
-        end = _BEFORE_ALL
-        for file, storage in storages.items():
-            index = storage.index if storage else Index()
-            faults = dict.fromkeys(index.damaged_after, 'is damaged')
-            if not index.is_complete:
-                faults[index.end] = 'was never closed, or is cut short'
-            for time_ns, fault in faults.items():
-                after = end if time_ns is None else self.seconds(time_ns)
-                place = "the recording's start" if after == _BEFORE_ALL else f'{after:.3f} s'
-                self._losses[after] = f"'{file}' {fault} at {place}"
-                self.warnings.append(f'{self._losses[after]}. Only what is whole is read.')
-                logger.warning(self.warnings[-1])
-            end = end if index.end is None else self.seconds(index.end)
+    def _within(self, part: Part, table: NDArray[np.int64]) -> NDArray[np.int64]:
+        """What is sent only once holds for the parts that have none of their own."""
+        inside = holds(part, self._contents.runs, table[0], self._positions(table))
+        _, stream = self._sources[table[3, 0]]
+        is_latched = stream.message_type == CAMERA_INFO or stream.topic.endswith('/tf_static')
+        return table if is_latched and not inside.any() else table[:, inside]
+
+    def _positions(self, table: NDArray[np.int64]) -> NDArray[np.int64]:
+        numbers = np.array([file for file, _ in self._sources], np.int64)
+        return np.vstack((numbers[table[3]], table[1], table[2]))
 
     def _check_nothing_lost(self, asked: float, found: float) -> None:
-        if cause := self._losses.get(_BEFORE_ALL):
-            raise NoFrameError(
-                f'{cause}, which times count from. Copy the bag again, or name one of its whole '
-                'files; `axvlm replay` still describes what is left.'
-            )
-        for after, cause in self._losses.items():
-            if min(asked, found) <= after < max(asked, found):
-                raise NoFrameError(
-                    f'{cause}, so what the camera showed at {asked:g} s is lost. '
-                    'Choose another time.'
-                )
-
-
-def _unpacked(data: bytes) -> bytes:
-    if data.startswith(files.ZSTD):
-        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
-    return data
+        self._losses.check(asked, found)

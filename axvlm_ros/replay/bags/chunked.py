@@ -2,224 +2,191 @@
 
 The libraries for these formats start from the summary at the file's end, which a power cut
 takes away. Scanning forward from index to index needs no summary, and opens few chunks.
+
+No chunk's checksum covers its index. So an index is compared with the chunk's span and with the
+summary's counts at once, and with the chunk's own records when a time in it is asked for.
 """
 
-import bz2
 import io
-import logging
-import struct
-import zlib
+from array import array
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
-import lz4.frame
-import zstandard
+import numpy as np
 
-from axvlm_ros.replay.bags.storage import Index, Reader, Stream, wanted_stream
+from axvlm_ros.replay.bags.channels import Channels
+from axvlm_ros.replay.bags.chunks import ChunkReader
+from axvlm_ros.replay.bags.records import (
+    PARSE_ERRORS,
+    Chunk,
+    End,
+    Message,
+    MessageIndex,
+    Parser,
+    Record,
+    Summary,
+    crc_of,
+    records,
+)
+from axvlm_ros.replay.bags.storage import CUT, DAMAGED, Index, Stream
+from axvlm_ros.replay.bags.unpacking import LimitError
 
-logger = logging.getLogger(__name__)
-
-NO_CHUNK = -1
-PARSE_ERRORS = (ValueError, KeyError, OverflowError, EOFError, struct.error)
-
-
-@dataclass(frozen=True, slots=True)
-class Chunk:
-    offset: int
-    length: int
-    compression: str
-    crc: int = 0
-
-
-@dataclass(frozen=True)
-class Schema:
-    id: int
-    name: str
-
-
-@dataclass(frozen=True)
-class Channel:
-    id: int
-    topic: str
-    schema: int | str
-    """The message type's name, or the id of the Schema that has it."""
-    serialization: str
-
-
-@dataclass(frozen=True)
-class Messages:
-    """The (time, offset) of messages on a channel. With `in_last_chunk`, offsets are into it."""
-
-    channel: int
-    entries: Iterable[tuple[int, int]]
-    in_last_chunk: bool = False
-
-
-class End:
-    """The mark of a file that was closed properly."""
-
-
-Record = Chunk | Schema | Channel | Messages | End
-
-
-class Parser(Protocol):
-    """Reads the records of one file format."""
-
-    magic: bytes
-
-    def record(self, file: BinaryIO, size: int) -> Record | None:
-        """Step over one record of a file of `size` bytes; EOFError if it isn't whole."""
-
-    def payload(self, file: BinaryIO, size: int) -> bytes:
-        """The data of the message record that starts here."""
-
-
-def read_exactly(file: BinaryIO, count: int, size: int) -> bytes:
-    """Read exactly `count` bytes; a damaged length is never allocated."""
-    if not 0 <= count <= size - file.tell():
-        raise EOFError('a record is cut short')
-    return file.read(count)
-
-
-def skip_to(file: BinaryIO, position: int, size: int) -> None:
-    if not file.tell() <= position <= size:
-        raise EOFError('a record is cut short')
-    file.seek(position)
+_NO_CHUNK = -1
 
 
 class ChunkedStorage:
-    """Addresses a message by its chunk's number and its offset in that chunk."""
+    """A block is where a chunk starts in the file, or a message that lies in none."""
 
     def __init__(self, path: Path, parser: Parser, wanted: Collection[str]) -> None:
-        self.index = Index()
         self._path = path
         self._size = path.stat().st_size
         self._parser = parser
         self._wanted = wanted
-        self._chunks: list[Chunk] = []
-        self._unopened: list[int] = []
-        self._schemas = {0: ''}
-        self._channels: dict[int, Channel] = {}
-        with path.open('rb') as file:
-            file.seek(len(parser.magic))
-            self._scan(file)
+        self._reader = ChunkReader(path, self._size, parser)
+        self._trusts_indexes = True
+        self._fails_crc = False
 
-    def reader(self) -> Reader:
-        unpack = lru_cache(maxsize=1)(self._unpack)
+    def close(self) -> None:
+        self._reader.close()
 
-        def read(block: int, offset: int) -> bytes:
-            if block == NO_CHUNK:
-                with self._path.open('rb') as file:
-                    file.seek(offset)
-                    return self._parser.payload(file, self._size)
-            data = unpack(block)
-            chunk = io.BytesIO(data)
-            chunk.seek(offset)
-            return self._parser.payload(chunk, len(data))
-
-        return read
-
-    def _scan(self, file: BinaryIO) -> None:
-        indexes: list[Messages] | None = None
-        for record in self._records(file, self._size):
-            if isinstance(record, Messages) and record.in_last_chunk:
-                if indexes is not None:
-                    indexes.append(record)
-                continue
-            if indexes is not None:
-                self._index_last_chunk(indexes)
-            indexes = [] if isinstance(record, Chunk) else None
-            if isinstance(record, Chunk):
-                self._chunks.append(record)
-            elif isinstance(record, End):
-                self.index.is_complete = True
-                return
-            else:
-                self._index_record(record, NO_CHUNK)
-        if indexes is not None:
-            self._index_last_chunk([])  # The cut may have taken some of its indexes.
-
-    def _index_last_chunk(self, indexes: list[Messages]) -> None:
-        block = len(self._chunks) - 1
-        if indexes:
-            self._unopened.append(block)
-        try:
-            for record in indexes or self._chunk_records(block):
-                self._index_record(record, block)
-        except PARSE_ERRORS:
-            self.index.damaged_after.append(self.index.end)
-
-    def _index_record(self, record: Record | None, block: int) -> None:
-        if isinstance(record, Messages):
-            stream = self._stream_of(record.channel)
-            for time, offset in record.entries:
-                self.index.add(stream, time, block, offset)
-        else:
-            self._define(record)
-
-    def _define(self, record: Record | None) -> None:
-        if isinstance(record, Schema):
-            self._schemas[record.id] = record.name
-        elif isinstance(record, Channel):
-            self._channels[record.id] = record
-
-    def _stream_of(self, number: int) -> Stream | None:
-        """A channel is defined at or before its first message, nearly always in the same chunk."""
-        while True:
-            if channel := self._channels.get(number):
-                schema = channel.schema
-                name = self._schemas.get(schema) if isinstance(schema, int) else schema
-                if name is not None:
-                    return wanted_stream(self._wanted, channel.topic, name, channel.serialization)
-            if not self._unopened:
-                return None
-            try:
-                for record in self._chunk_records(self._unopened.pop()):
-                    self._define(record)
-            except PARSE_ERRORS as error:
-                logger.warning(
-                    "'%s' is damaged (%s), so a topic may be missing.", self._path, error
-                )
-
-    def _chunk_records(self, block: int) -> Iterator[Record | None]:
-        data = self._unpack(block)
-        return self._records(io.BytesIO(data), len(data))
-
-    def _records(self, file: BinaryIO, size: int) -> Iterator[Record | None]:
-        """Records up to the first one that isn't whole."""
-        while file.tell() < size:
-            try:
-                record = self._parser.record(file, size)
-            except PARSE_ERRORS:
-                return
-            yield record
-
-    def _unpack(self, block: int) -> bytes:
-        """A chunk's records; of a cut chunk, as many bytes as can still be had."""
-        chunk = self._chunks[block]
-        length = min(chunk.length, self._size - chunk.offset)
+    def scan(self, index: Index) -> None:
+        self._index = index
+        self._chunks: dict[int, Chunk] = {}
+        self._unchecked = array('q')
+        """For each chunk that was not opened: its span, its start, and its index's digest."""
+        self._counts = Counter[int]()
+        self._needs_crc = self._has_indexes = False
         with self._path.open('rb') as file:
-            file.seek(chunk.offset)
-            data = _decompress(file.read(length), chunk.compression)
-        if chunk.crc and length == chunk.length and zlib.crc32(data) != chunk.crc:
-            raise ValueError('its chunk fails its checksum')
-        return data
+            self._summary, fault = Summary(), CUT
+            with suppress(*PARSE_ERRORS):
+                self._summary, fault = self._parser.summary(file, self._size), DAMAGED
+            self._channels = Channels(self._reader, self._summary, self._wanted)
+            file.seek(len(self._parser.magic))
+            if not (end := self._scan(file, is_closed=fault == DAMAGED)):
+                index.lose(fault)
+            elif end.crc and (self._needs_crc or not self._summary.has_crc):
+                self._fails_crc = crc_of(file, 0, end.length) != end.crc
+        mismatch = self._compare_with_summary() if end else ''
+        index.needs_rescan = bool(mismatch) and self._has_indexes and self._trusts_indexes
+        self._trusts_indexes &= not index.needs_rescan
+        index.doubt = self._channels.doubt or ('' if index.losses else mismatch)
+        if self._fails_crc:
+            index.doubt = 'it fails its checksum'
+        self._summary.spans.clear()
+
+    def read(self, stream: Stream, time: int, block: int, offset: int) -> bytes:
+        chunk = self._chunks.get(block)
+        if self._fails_crc and not (chunk and chunk.crc):
+            raise ValueError('its file fails its checksum')
+        data = self._reader.data(chunk) if chunk else b''
+        size, start = (len(data), offset) if chunk else (self._size, block)
+        with io.BytesIO(data) if chunk else self._path.open('rb') as file:
+            file.seek(start)
+            found = self._parser.record(file, size)
+            if not (
+                isinstance(found, Message)
+                and (self._channels.stream(found.channel), found.time) == (stream, time)
+            ):
+                raise ValueError('its index points at another record')
+            file.seek(start)
+            return self._parser.payload(file, size)
+
+    def is_index_true(self, start: int, end: int) -> bool:
+        table = np.frombuffer(self._unchecked, np.int64).reshape(-1, 4)
+        for row in np.flatnonzero((table[:, 0] <= end) & (start <= table[:, 1])):
+            with suppress(*PARSE_ERRORS):  # The frames of a damaged chunk say so themselves.
+                if _digest(self._messages(self._chunks[table[row, 2]])) != table[row, 3]:
+                    return False
+            table[row, 0] = np.iinfo(np.int64).max
+        return True
+
+    def _scan(self, file: BinaryIO, is_closed: bool) -> End | None:
+        chunk, listed, was_opened = None, list[Message](), False
+        for record in self._whole_records(file):
+            if isinstance(record, MessageIndex):
+                self._has_indexes = True
+                if chunk:
+                    listed += record.messages
+                elif not was_opened:
+                    self._index.lose(DAMAGED)
+                continue
+            if chunk:
+                self._index_chunk(chunk, sorted(listed))
+                chunk, listed, was_opened = None, [], not listed
+            if isinstance(record, End):
+                return record
+            if isinstance(record, Chunk):
+                chunk = self._chunks[record.start] = record
+                self._needs_crc |= not chunk.crc
+            elif isinstance(record, Message):
+                self._needs_crc = True
+                self._add(record, record.offset, _NO_CHUNK)
+            else:
+                self._channels.definitions.add(record)
+        # A cut may have taken some of its indexes. In a closed file, its length is what is wrong.
+        if chunk and not (is_closed and self._reader.is_cut(chunk)):
+            self._index_chunk(chunk, [])
+        return None
+
+    def _whole_records(self, file: BinaryIO) -> Iterator[Record | None]:
+        with suppress(*PARSE_ERRORS):
+            yield from records(self._parser, file, self._size)
+
+    def _index_chunk(self, chunk: Chunk, listed: list[Message]) -> None:
+        times = [message.time for message in listed]
+        span = (min(times), max(times)) if listed else None
+        self._channels.unopened.append(chunk)
+        if (
+            span
+            and self._trusts_indexes
+            and (chunk.span or self._summary.spans.get(chunk.start, span)) == span
+            and all(map(self._channels.stream, {message.channel for message in listed}))
+        ):
+            self._unchecked.extend((*span, chunk.start, _digest(listed)))
+        else:
+            try:
+                found = self._messages(chunk)
+                if not (chunk.crc or set(listed) <= set(found)):
+                    raise ValueError('nothing tells whether the index or the chunk is right')
+            except PARSE_ERRORS as error:
+                is_large = isinstance(error, LimitError)
+                self._index.lose(f'cannot be read ({error})' if is_large else DAMAGED)
+                return
+            listed = found
+        for message in listed:
+            self._add(message, chunk.start, message.offset)
+
+    def _messages(self, chunk: Chunk) -> list[Message]:
+        messages = []
+        for record in self._reader.records(chunk):
+            if isinstance(record, Message):
+                messages.append(record)
+            else:
+                self._channels.definitions.add(record)
+        return messages
+
+    def _add(self, message: Message, block: int, offset: int) -> None:
+        self._counts[message.channel] += 1
+        self._index.add(self._channels.stream(message.channel), message.time, block, offset)
+
+    def _compare_with_summary(self) -> str:
+        """How the two differ, in what matters to frames and their times."""
+        counts = self._summary.counts
+        for channel in sorted(counts.keys() | self._counts.keys()) if counts else ():
+            stream, held = self._channels.in_summary(channel), self._counts[channel]
+            if stream and stream.is_wanted and counts[channel] != held:
+                return (
+                    f'it counts {counts[channel]:,} messages on {stream.topic}, and holds {held:,}'
+                )
+        # Some writers take a time of zero for none.
+        starts = {self._summary.start, self._index.start}
+        if len(starts) > 1 and all(starts) and not self._has_indexes:
+            return 'it states another start than its messages have'
+        return ''
 
 
-def _decompress(data: bytes, compression: str) -> bytes:
-    try:
-        match compression:
-            case '' | 'none':
-                return data
-            case 'zstd':
-                return zstandard.ZstdDecompressor().decompressobj().decompress(data)
-            case 'lz4':
-                return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data))
-            case 'bz2':
-                return bz2.BZ2Decompressor().decompress(data)
-    except (zstandard.ZstdError, RuntimeError, OSError) as error:
-        raise ValueError(f'its chunk does not decompress: {error}') from error
-    raise ValueError(f'its chunk has the unknown compression {compression!r}')
+def _digest(messages: Iterable[Message]) -> int:
+    return hash(tuple(messages))

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
 from axvlm_ros.errors import BadRequestError
+from axvlm_ros.replay.bags.splits import numbered, siblings
+from axvlm_ros.yaml_file import load_file
 
 MCAP, ROS1, SQLITE, ZSTD = b'\x89MCAP0\r\n', b'#ROSBAG V2.0\n', b'SQLite format 3\0', b'(\xb5/\xfd'
 METADATA = 'metadata.yaml'
+OUR_LIBRARY = 'axvlm_ros descriptions 1'
+"""In the header of the MCAP files that `axvlm replay` writes."""
 
 
 def split_part(path: str | os.PathLike[str]) -> tuple[Path, int | None]:
@@ -27,7 +28,7 @@ def is_bag(path: str | os.PathLike[str]) -> bool:
     path, _ = split_part(path)
     try:
         if path.is_dir():
-            return any(is_bag(child) for child in path.iterdir() if child.is_file())
+            return (path / METADATA).is_file() or any(map(_is_recorded, path.iterdir()))
         return path.is_file() and (path.name == METADATA or magic_of(path) is not None)
     except OSError:
         return False
@@ -53,47 +54,63 @@ def storage_files(path: Path) -> list[Path]:
     return _listed_files(folder) or _found_files(folder)
 
 
-def decompressed(path: Path, scratch: Callable[[], Path]) -> Path:
-    """A zstd-compressed file as a temporary plain one, as far as it is whole."""
-    import zstandard
+def unlisted_warnings(path: Path, files: Sequence[Path]) -> list[str]:
+    """A warning if metadata.yaml leaves out files that are named as this recording's."""
+    others = [] if path in files else siblings(files, sorted(files[0].parent.iterdir()))
+    if not others:
+        return []
+    return [
+        f"'{files[0].parent / METADATA}' does not list {_names(others)}, which is therefore not "
+        f'read. Move {METADATA} away to read every file.'
+    ]
 
-    if magic_of(path) != ZSTD:
-        return path
-    plain = scratch()
-    with path.open('rb') as source, plain.open('wb') as target, suppress(zstandard.ZstdError):
-        zstandard.ZstdDecompressor().copy_stream(source, target)
-    return plain
+
+def _is_recorded(file: Path) -> bool:
+    """Within a folder, hidden files and our own results are no part of a recording."""
+    if file.name.startswith('.') or not file.is_file() or not magic_of(file):
+        return False
+    with file.open('rb') as stream:
+        return OUR_LIBRARY.encode() not in stream.read(80)
 
 
 def _listed_files(folder: Path) -> list[Path]:
     """What metadata.yaml lists; nothing else in it is needed, or trusted."""
     try:
-        metadata = yaml.safe_load((folder / METADATA).read_bytes())
-        names = metadata['rosbag2_bagfile_information']['relative_file_paths']
-        files = [folder / Path(name).name for name in names]
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        names = load_file(folder / METADATA)['rosbag2_bagfile_information']['relative_file_paths']
+        files = list(dict.fromkeys(folder / Path(name).name for name in names))
+    except (BadRequestError, KeyError, TypeError):
         return []
-    if missing := [file.name for file in files if not file.is_file()]:
+    if missing := [file for file in files if not os.path.isfile(file)]:  # noqa: PTH113
         raise BadRequestError(
-            f"'{folder / METADATA}' lists {', '.join(missing)}, which is missing. "
+            f"'{folder / METADATA}' lists {_names(missing)}, which is missing. "
             f'Restore it, or move {METADATA} away to read the files that are there.'
+        )
+    numbers = numbered(files)
+    return sorted(files, key=numbers.__getitem__) if numbers else files
+
+
+def _found_files(folder: Path) -> list[Path]:
+    children = sorted(file for file in folder.iterdir() if file.is_file())
+    found = set(filter(_is_recorded, children))
+    # A recorder that dies while it compresses a file leaves both forms; so does `rosbag reindex`.
+    files = sorted(
+        file
+        for file in found
+        if not found & {file.with_suffix(''), folder / file.name.replace('.orig.', '.')} - {file}
+    )
+    if not files:
+        raise BadRequestError(f"'{folder}' holds no MCAP, sqlite3 or ROS 1 file. Check the path.")
+    # A file that has lost its very start still has its place in the recording.
+    numbers = numbered(files + siblings(files, [file for file in children if not magic_of(file)]))
+    if numbers:
+        return sorted(numbers, key=numbers.__getitem__)
+    if len(files) > 1:
+        raise BadRequestError(
+            f"'{folder}' holds several recordings: {_names(files)}. Name one of them."
         )
     return files
 
 
-def _found_files(folder: Path) -> list[Path]:
-    files = [file for file in folder.iterdir() if file.is_file() and magic_of(file)]
-    # A recorder that dies while it compresses a file leaves both forms.
-    files = sorted(file for file in files if file.with_suffix('') not in set(files) - {file})
-    if not files:
-        raise BadRequestError(f"'{folder}' holds no MCAP, sqlite3 or ROS 1 file. Check the path.")
-    if len(files) == 1:
-        return files
-    parts = [re.fullmatch(r'(.*?)(?:[\d-]{19})?_(\d+)(?:\.\w+)*', file.name) for file in files]
-    numbers = {int(part[2]): file for part, file in zip(parts, files, strict=True) if part}
-    if len(numbers) < len(files) or len({part[1] for part in parts if part}) > 1:
-        raise BadRequestError(
-            f"'{folder}' holds several recordings: {', '.join(file.name for file in files)}. "
-            'Name one of them.'
-        )
-    return [numbers[number] for number in sorted(numbers)]
+def _names(files: Sequence[Path]) -> str:
+    more = f' and {len(files) - 10:,} more' if len(files) > 10 else ''
+    return ', '.join(file.name[:255] for file in files[:10]) + more

@@ -1,28 +1,31 @@
 """The records of an MCAP file (https://mcap.dev/spec), of the ros2 or the ros1 profile."""
 
 import struct
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from mcap import records
-from mcap.data_stream import ReadDataStream
-from mcap.exceptions import EndOfFile
 from mcap.opcode import Opcode
 
-from axvlm_ros.replay.bags.chunked import (
+from axvlm_ros.replay.bags.files import MCAP
+from axvlm_ros.replay.bags.records import (
     Channel,
     Chunk,
     End,
-    Messages,
+    Message,
+    MessageIndex,
     Record,
     Schema,
+    Summary,
+    crc_of,
     read_exactly,
     skip_to,
 )
-from axvlm_ros.replay.bags.files import MCAP
 
 _RECORD = struct.Struct('<BQ')  # opcode, length
 _MESSAGE = struct.Struct('<HIqq')  # channel, sequence, log time, publish time
-_CHUNK = struct.Struct('<QQQII')  # start time, end time, size, CRC, length of the codec's name
+_CHUNK = struct.Struct('<qqQI')  # start time, end time, size, CRC
+_STATISTICS = struct.Struct('<26xq8x')  # start time, among six counts and the end time
+_FOOTER = struct.Struct('<BQQ8xI8s')  # opcode, length, the summary's start and CRC, magic
+_U16, _U32, _U64 = map(struct.Struct, ('<H', '<I', '<Q'))
 
 
 class McapParser:
@@ -30,46 +33,78 @@ class McapParser:
 
     def record(self, file: BinaryIO, size: int) -> Record | None:
         start = file.tell()
-        opcode, length = _RECORD.unpack(read_exactly(file, _RECORD.size, size))
+        opcode, length = _read(_RECORD, file, size)
         end = file.tell() + length
         if opcode == Opcode.CHUNK:
-            *_, crc, name_length = _CHUNK.unpack(read_exactly(file, _CHUNK.size, size))
-            compression = read_exactly(file, name_length, size).decode()
-            (data_length,) = struct.unpack('<Q', read_exactly(file, 8, size))
-            chunk = Chunk(file.tell(), data_length, compression, crc)
+            first, last, unpacked, crc = _read(_CHUNK, file, size)
+            compression = _sized(file, size).decode()
+            (packed,) = _read(_U64, file, size)
+            if file.tell() + packed > end:
+                raise ValueError("a chunk's data is longer than the chunk")
+            chunk = Chunk(start, file.tell(), packed, compression, unpacked, crc, (first, last))
             skip_to(file, min(end, size), size)
             return chunk
         if not opcode or end > size:
-            raise EOFError
-        try:
-            record = self._parse(opcode, file, start, end)
-        except EndOfFile as error:
-            raise EOFError from error
+            raise EOFError('a record is cut short')
+        record = self._parse(opcode, file, start, end)
         skip_to(file, end, size)
         return record
 
     def payload(self, file: BinaryIO, size: int) -> bytes:
-        _, length = _RECORD.unpack(read_exactly(file, _RECORD.size, size))
-        read_exactly(file, _MESSAGE.size, size)
+        _, length = _read(_RECORD, file, size)
+        _read(_MESSAGE, file, size)
         return read_exactly(file, length - _MESSAGE.size, size)
+
+    def summary(self, file: BinaryIO, size: int) -> Summary:
+        footer = file.seek(max(0, size - _FOOTER.size))
+        opcode, _, start, crc, magic = _read(_FOOTER, file, size)
+        if (opcode, magic) != (Opcode.FOOTER, MCAP) or start > footer:
+            raise EOFError('the file has no footer')
+        start = start or footer
+        if crc and crc_of(file, start, size - len(MCAP) - _U32.size) != crc:
+            raise ValueError('the summary fails its checksum')
+        summary = Summary(has_crc=bool(crc) and start < footer)
+        file.seek(start)
+        while (start := file.tell()) < footer:
+            opcode, length = _read(_RECORD, file, footer)
+            end = min(file.tell() + length, size)
+            if opcode == Opcode.STATISTICS:
+                (summary.start,) = _read(_STATISTICS, file, end)
+                summary.counts.update(dict(struct.iter_unpack('<HQ', _sized(file, end))))
+            elif opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
+                summary.definitions.add(self._parse(opcode, file, start, end))
+            elif not opcode:
+                raise ValueError('the summary is blank')
+            skip_to(file, end, footer)
+        return summary
 
     def _parse(self, opcode: int, file: BinaryIO, start: int, end: int) -> Record | None:
         match opcode:
-            case Opcode.SCHEMA:
-                schema = records.Schema.read(ReadDataStream(file))
-                return Schema(schema.id, schema.name)
-            case Opcode.CHANNEL:
-                channel = records.Channel.read(ReadDataStream(file))
-                return Channel(
-                    channel.id, channel.topic, channel.schema_id, channel.message_encoding
-                )
             case Opcode.MESSAGE:
-                number, _, time, _ = _MESSAGE.unpack(read_exactly(file, _MESSAGE.size, end))
-                return Messages(number, [(time, start)])
+                channel, _, time, _ = _read(_MESSAGE, file, end)
+                return Message(start, time, channel)
             case Opcode.MESSAGE_INDEX:
-                number, length = struct.unpack('<HI', read_exactly(file, 6, end))
-                entries = struct.iter_unpack('<qq', read_exactly(file, length, end))
-                return Messages(number, entries, in_last_chunk=True)
+                (channel,) = _read(_U16, file, end)
+                entries = struct.iter_unpack('<qq', _sized(file, end))
+                return MessageIndex([Message(offset, time, channel) for time, offset in entries])
+            case Opcode.SCHEMA:
+                (number,) = _read(_U16, file, end)
+                return Schema(number, _sized(file, end).decode())
+            case Opcode.CHANNEL:
+                (number,), (schema,) = _read(_U16, file, end), _read(_U16, file, end)
+                topic, serialization = _sized(file, end).decode(), _sized(file, end).decode()
+                return Channel(number, topic, schema, serialization)
             case Opcode.DATA_END:
-                return End()
+                if end - file.tell() > 16:  # One flipped bit makes this of a message index.
+                    raise ValueError('the end of the data is too long')
+                return End(start, *_read(_U32, file, end))
         return None
+
+
+def _read(fields: struct.Struct, file: BinaryIO, size: int) -> tuple[Any, ...]:
+    return fields.unpack(read_exactly(file, fields.size, size))
+
+
+def _sized(file: BinaryIO, size: int) -> bytes:
+    (length,) = _read(_U32, file, size)
+    return read_exactly(file, length, size)

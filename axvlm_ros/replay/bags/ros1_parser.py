@@ -4,18 +4,21 @@ import io
 import struct
 from typing import BinaryIO
 
-from axvlm_ros.replay.bags.chunked import (
+from axvlm_ros.replay.bags.files import ROS1
+from axvlm_ros.replay.bags.records import (
     Channel,
     Chunk,
     End,
-    Messages,
+    Message,
+    MessageIndex,
     Record,
+    Summary,
     read_exactly,
     skip_to,
 )
-from axvlm_ros.replay.bags.files import ROS1
 
 _MESSAGE, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = 2, 4, 5, 6, 7
+_INDEX_ENTRY = struct.Struct('<8sI')  # time, offset
 
 
 class Ros1Parser:
@@ -28,7 +31,9 @@ class Ros1Parser:
         opcode = _number(header[b'op'])
         if opcode == _CHUNK:
             # A chunk's length is written when it is finished; the open one runs to the end.
-            chunk = Chunk(file.tell(), length or size, header[b'compression'].decode())
+            unpacked = _number(header[b'size']) if length else None
+            compression = header[b'compression'].decode()
+            chunk = Chunk(start, file.tell(), length or size, compression, unpacked)
             file.seek(min(chunk.offset + chunk.length, size))
             return chunk
         if opcode == _CONNECTION:
@@ -37,17 +42,32 @@ class Ros1Parser:
                 _number(header[b'conn']), header[b'topic'].decode(), message_type, 'ros1'
             )
         if opcode == _INDEX:
-            entries = struct.iter_unpack('<8sI', read_exactly(file, length, size))
-            entries = ((_time(time), offset) for time, offset in entries)
-            return Messages(_number(header[b'conn']), entries, in_last_chunk=True)
+            if length != _number(header[b'count']) * _INDEX_ENTRY.size:
+                raise ValueError("an index's length does not fit its count")
+            entries = _INDEX_ENTRY.iter_unpack(read_exactly(file, length, size))
+            channel = _number(header[b'conn'])
+            return MessageIndex([Message(offset, _time(time), channel) for time, offset in entries])
         skip_to(file, file.tell() + length, size)
         if opcode == _MESSAGE:
-            return Messages(_number(header[b'conn']), [(_time(header[b'time']), start)])
-        return End() if opcode == _CHUNK_INFO else None
+            return Message(start, _time(header[b'time']), _number(header[b'conn']))
+        return End() if opcode == _CHUNK_INFO and b'chunk_pos' in header else None
 
     def payload(self, file: BinaryIO, size: int) -> bytes:
         _block(file, size)
         return _block(file, size)
+
+    def summary(self, file: BinaryIO, size: int) -> Summary:
+        file.seek(len(ROS1))
+        bag, summary = _fields(_block(file, size)), Summary()
+        skip_to(file, _number(bag[b'index_pos']), size)
+        for _ in range(_number(bag[b'conn_count'])):
+            summary.definitions.add(self.record(file, size))
+        for _ in range(_number(bag[b'chunk_count'])):
+            info = _fields(_block(file, size))
+            span = _time(info[b'start_time']), _time(info[b'end_time'])
+            summary.spans[_number(info[b'chunk_pos'])] = span
+            summary.counts.update(dict(struct.iter_unpack('<II', _block(file, size))))
+        return summary
 
 
 def _block(file: BinaryIO, size: int) -> bytes:
@@ -57,13 +77,15 @@ def _block(file: BinaryIO, size: int) -> bytes:
 def _fields(header: bytes) -> dict[bytes, bytes]:
     file, fields = io.BytesIO(header), {}
     while file.tell() < len(header):
-        name, _, value = _block(file, len(header)).partition(b'=')
+        name, equals, value = _block(file, len(header)).partition(b'=')
+        if not equals:
+            raise ValueError("a record's header has a field with no name")
         fields[name] = value
     return fields
 
 
 def _number(data: bytes) -> int:
-    return int.from_bytes(data, 'little')
+    return int.from_bytes(data[:8], 'little')
 
 
 def _time(data: bytes) -> int:

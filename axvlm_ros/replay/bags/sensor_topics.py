@@ -43,13 +43,18 @@ def sensor_topics(bag: Bag, name: str, camera: CameraSettings, depth: str | None
         others = ', '.join(bag.topics_of(TRANSFORMS))
         detail = f" None of {others} is in the camera's namespace." if others else ''
         missing['position'] = f'The bag has no /tf or /tf_static.{detail}'
+    bag.kept_topics |= {
+        info,
+        found_depth,
+        tf,
+    }  # Neighbouring frames read the same seconds of these.
     return SensorTopics(info, found_depth, tf, tf_static, missing)
 
 
 def _depth(bag: Bag, wanted: str) -> str:
     """Never a guess: depth of another lens looks the same, and gives wrong distances."""
     kinds = topic_kinds(bag)
-    for transport in ('', '/compressedDepth', '/compressed') if wanted else ():
+    for transport in ('', '/compressedDepth', '/compressed', '/zstd') if wanted else ():
         # Some drivers label depth as mono16.
         if kinds.get(topic := _absolute(wanted) + transport, Kind.COLOUR) is not Kind.COLOUR:
             return topic

@@ -1,18 +1,23 @@
 """What every storage format gives: an index of the wanted messages, and one's bytes."""
 
 from array import array
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from axvlm_ros.replay.bags.camera_types import is_camera_type
+from axvlm_ros.replay.bags.clocks import Clock, Entry
 
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
 CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
 TRANSFORMS = 'tf2_msgs/msg/TFMessage'
 
+DAMAGED, CUT = 'is damaged', 'was never closed, or is cut short'
+
 _RENAMED = {'tf/msg/tfMessage': TRANSFORMS}  # Before tf2, with the same fields.
+_MAX_TIME = 2**62  # The year 2116. Differences of times then fit 64 bits.
 
 
 @dataclass(frozen=True)
@@ -22,47 +27,67 @@ class Stream:
     topic: str
     message_type: str
     serialization: str
+    is_camera: bool
+    is_wanted: bool
 
 
-def wanted_stream(
-    wanted: Collection[str], topic: str, message_type: str, serialization: str
-) -> Stream | None:
-    """None unless it is a camera's, or its type is `wanted`. ROS 1 type names become ROS 2's."""
+def stream_of(wanted: Collection[str], topic: str, message_type: str, serialization: str) -> Stream:
+    """Cameras are always wanted, and so are the `wanted` types. ROS 1 type names become ROS 2's."""
     if '/msg/' not in message_type:
         message_type = message_type.replace('/', '/msg/')
     message_type = _RENAMED.get(message_type, message_type)
-    if is_camera_type(message_type) or message_type in wanted:
-        return Stream('/' + topic.lstrip('/'), message_type, serialization)
-    return None
+    is_camera = is_camera_type(message_type)
+    is_wanted = is_camera or message_type in wanted
+    return Stream('/' + topic.lstrip('/'), message_type, serialization, is_camera, is_wanted)
 
 
 @dataclass
 class Index:
     """One file's contents, at 24 bytes a frame. Times are nanoseconds, over all topics."""
 
+    path: Path
+    number: int
+    clock: Clock
+    """The whole bag's."""
     start: int | None = None
     end: int | None = None
-    is_complete: bool = False
-    damaged_after: list[int | None] = field(default_factory=list)
-    """For each stretch that cannot be read, the latest time before it."""
+    losses: dict[tuple[int, int | None], str] = field(default_factory=dict)
+    """What is wrong with each stretch that cannot be read, by the run and the time before it."""
+    doubt: str = ''
+    """The evidence of damage that could lie anywhere in the file."""
+    needs_rescan: bool = False
+    """The file's own indexes are suspect, and the next scan will not rely on them."""
     frames: dict[Stream, 'array[int]'] = field(default_factory=dict)
-    """Flat (time, block, offset) triples. The last two are what a `Reader` takes."""
+    """Flat (time, block, offset) triples."""
 
     def add(self, stream: Stream | None, time: int, block: int, offset: int) -> None:
-        self.start = time if self.start is None else min(self.start, time)
-        self.end = time if self.end is None else max(self.end, time)
-        if stream:
+        """Call it in the order of writing. A message of no known stream is damage."""
+        if not (stream and -_MAX_TIME < time < _MAX_TIME):
+            self.lose(DAMAGED)
+            return
+        if self.start is None or time < self.start:
+            self.start = time
+        if self.end is None or time > self.end:
+            self.end = time
+        self.clock.add(Entry(time, stream.topic, stream.is_camera, (self.number, block, offset)))
+        if stream.is_wanted:
             self.frames.setdefault(stream, array('q')).extend((time, block, offset))
 
-
-Reader = Callable[[int, int], bytes]
-"""A message's serialised bytes, by its block and offset."""
+    def lose(self, fault: str) -> None:
+        after = self.clock.settle()
+        self.losses.setdefault((len(self.clock.runs) - 1, after), fault)
 
 
 class Storage(Protocol):
     """One file of a bag. It isn't held open, as a bag may have thousands."""
 
-    index: Index
+    def scan(self, index: Index) -> None: ...
 
-    def reader(self) -> Reader:
-        """It keeps what makes a run of neighbouring messages cheap to read."""
+    def read(self, stream: Stream, time: int, block: int, offset: int) -> bytes:
+        """A message's serialised bytes; ValueError unless it is the one that the index names."""
+
+    def is_index_true(self, start: int, end: int) -> bool:
+        """Whether the messages between two times are those that the index names."""
+
+    def close(self) -> None:
+        """Drop what made neighbouring messages cheap to read. It can still be read."""
