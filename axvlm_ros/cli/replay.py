@@ -83,7 +83,9 @@ def replay(
             check_bag_folder(output_bag)
             _warn_of_overlap(sources, output_bag)
         check_outputs([jsonl, *with_incomplete(html, output_bag)], [*bags, params_file])
-        log = jsonl and cleanup.enter_context(closing(open_result_log(jsonl, query, settings)))
+        log = open_result_log(jsonl, query, settings) if jsonl else None
+        if log:
+            cleanup.callback(log.close)
         planned = sum(len(sampled.numbers) for sampled in sources)
         files: dict[Path, _Collector] = {}
         with needs('bags'):

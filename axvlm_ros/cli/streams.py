@@ -14,7 +14,16 @@ _losses: dict[int, str] = {}
 class _Descriptor(io.FileIO):
     """Drops everything from its first failure on, so that what did get out has no hole."""
 
+    def __init__(self, number: int, *, is_closed: bool) -> None:
+        if is_closed:  # The next file to be opened would get its number, and C libraries' text.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+            os.set_inheritable(number, True)
+        super().__init__(number, 'w', closefd=False)
+        self._is_closed = is_closed
+
     def write(self, data: Any, /) -> int:
+        if self._is_closed:
+            _losses[self.fileno()] = 'It is closed'
         if self.fileno() not in _losses:
             try:
                 return os.write(self.fileno(), data)
@@ -44,13 +53,8 @@ def guarded_streams() -> Iterator[None]:
 
 
 def _guarded(stream: TextIO | None, number: int) -> TextIO:
-    if stream is None:
-        # It is closed. The next file to be opened would get its number, and C libraries' messages.
-        _losses[number] = 'It is closed'
-        os.dup2(os.open(os.devnull, os.O_WRONLY), number)
-        os.set_inheritable(number, True)
     return io.TextIOWrapper(
-        io.BufferedWriter(_Descriptor(number, 'w', closefd=False)),
+        io.BufferedWriter(_Descriptor(number, is_closed=stream is None)),
         stream.encoding if stream else None,
         'backslashreplace',  # An ASCII locale must not lose an answer.
         line_buffering=True,

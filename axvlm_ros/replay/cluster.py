@@ -84,7 +84,13 @@ def _map(
                 client.run(_unload, _model_key(settings))
 
 
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """A client whose scheduler has died logs a traceback for each task that it cancels."""
+    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
+
+
 def _connect(address: str) -> Client:
+    logging.getLogger('distributed.client').addFilter(_is_worth_logging)
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -10,9 +10,10 @@ from mcap.writer import Writer
 
 from axvlm_ros.dispatch import Query
 from axvlm_ros.replay.bags.deserializing import ros_types
+from axvlm_ros.replay.bags.files import OUR_LIBRARY
 from axvlm_ros.replay.describing import Description
 from axvlm_ros.replay.expectations import probability_of
-from axvlm_ros.replay.reports.files import LIBRARY, atomic_write
+from axvlm_ros.replay.reports.files import atomic_write
 
 TOPIC = '/vlm/description'
 INCOMPLETE_TOPIC = '/vlm/incomplete'
@@ -60,7 +61,7 @@ class _Mcap:
         self._writer = writer
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, tuple[int, str]] = {}
-        writer.start('ros2', LIBRARY)
+        writer.start('ros2', OUR_LIBRARY)
 
     def add_topic(self, topic: str, name: str, **metadata: str) -> None:
         if name not in self._schemas:

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from axvlm_ros.errors import BadRequestError
-from axvlm_ros.replay.bags.files import METADATA, is_bag, split_part, storage_files
+from axvlm_ros.replay.bags.files import METADATA, OUR_LIBRARY, is_bag, split_part, storage_files
 
-LIBRARY = 'axvlm_ros descriptions 1'
-"""The `library` field of every MCAP that we write, which tells it from a recording."""
 _SQLITE_SIDECARS = ('-wal', '-shm', '-journal')
 
 
@@ -48,7 +46,8 @@ def check_bag_folder(output: Path) -> None:
     """Refuse an MCAP among any recording's files: ROS, too, would take it for one of them."""
     for folder in {output.absolute().parent, Path(os.path.realpath(output)).parent}:
         files = _recorded_files(folder)
-        if _has_metadata(folder) or len(files) > 1 or any(f.stem.endswith('_0') for f in files):
+        is_lone_first = files == [*folder.glob('[!.]*')] and any('_0.' in f.name for f in files)
+        if _has_metadata(folder) or len(files) > 1 or is_lone_first:
             raise BadRequestError(
                 f"'{output}' would lie among the files of the recording '{folder}', which then "
                 'might not open. Choose another path, outside that folder.'
@@ -143,7 +142,7 @@ def _is_one_recording(folder: Path) -> bool:
 def _recorded_files(folder: Path) -> list[Path]:
     """Empty unless the folder opens as one recording."""
     try:
-        return [file for file in storage_files(folder) if not _is_ours(file)]
+        return storage_files(folder)
     except (BadRequestError, OSError):
         return []
 
@@ -153,7 +152,7 @@ def _has_metadata(folder: Path) -> bool:
 
 
 def _is_ours(path: Path) -> bool:
-    return _begins_with(path, LIBRARY, 80)
+    return _begins_with(path, OUR_LIBRARY, 80)
 
 
 def _begins_with(path: Path, text: str, within: int) -> bool:

@@ -17,7 +17,7 @@ from test.replay.test_reports import Page
 
 SAID = Path('said.mcap')
 BLACK = (0, 0, 0)
-# The rules of rmw_validate_full_topic_name, and the design's ban on repeated underscores.
+# ROS 2's rules for a full topic name, and no repeated underscores.
 TOPIC_NAME = re.compile(r'(?!.*__)(?=.{1,247}$)(/[A-Za-z_][A-Za-z0-9_]*)+')
 
 
@@ -81,7 +81,7 @@ def test_any_choices_get_valid_and_distinct_topics():
 
 @pytest.mark.parametrize('options', [choosing('one'), [*choosing('a', 'b'), '--yes-no']])
 def test_choices_that_make_no_decision_are_refused(options):
-    with pytest.raises(BadRequestError, match='2 to 64 choices|--yes-no and --choice'):
+    with pytest.raises(BadRequestError, match=r'2 to 64 choices|--yes-no and --choice'):
         axvlm('replay', write_colours(Path('a.mcap')), *options)
 
 

@@ -63,6 +63,11 @@ def test_no_output_bag_joins_the_files_of_a_recording(source, folder, inputs, tm
     assert contents(tmp_path) == before
 
 
+def test_a_recording_of_one_file_and_no_metadata_has_its_own_folder_too():
+    with pytest.raises(BadRequestError, match='among the files of the recording'):
+        axvlm('replay', write_colours(Path('drive/d_0.mcap')), '--output-bag', 'drive/said.mcap')
+
+
 @pytest.mark.parametrize('option', ['--junit', '--html'])
 def test_the_source_of_a_single_check_is_protected(option, inputs, tmp_path):
     Path('spec.yaml').write_text('bag: drive\nchecks: [{source: red.png, contains: red}]')
@@ -72,7 +77,9 @@ def test_the_source_of_a_single_check_is_protected(option, inputs, tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize('files', [['a.mcap'], ['a_7.mcap'], ['a.mcap', 'b_0.mcap', 'b_1.mcap']])
+@pytest.mark.parametrize(
+    'files', [['a.mcap'], ['a_7.mcap'], ['a_0.mcap', 'b.mcap'], ['a.mcap', 'b_0.mcap', 'b_1.mcap']]
+)
 @pytest.mark.parametrize('output', ['said.mcap', 'said_0.mcap'])
 def test_an_output_bag_may_lie_among_unrelated_files_again_and_again(files, output):
     for name in files:
