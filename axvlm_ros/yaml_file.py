@@ -51,8 +51,7 @@ def compose_file(path: Path) -> YamlFile:
             return _BoundedComposer(path, yaml.BaseLoader(data)).compose(_cause(error))
     except yaml.MarkedYAMLError as error:
         raise BadRequestError(
-            f'{path}:{_line(error)}: this is not valid YAML: {_cause(error)}. '
-            'Indent with spaces, and put quotes around text that holds a colon.'
+            f'{path}:{_line(error)}: this is not valid YAML: {_cause(error)}. {_remedy(data)}'
         ) from error
     except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: '\\Uffffffff'.
         raise BadRequestError(f'{path} is not a text file in UTF-8; save it as one.') from error
@@ -78,6 +77,13 @@ def _line(error: yaml.MarkedYAMLError) -> int:
 
 def _cause(error: yaml.MarkedYAMLError) -> str:
     return f'{str(error.problem)[:200]} at line {_line(error)}'
+
+
+def _remedy(data: bytes) -> str:
+    before, no_break_space, _ = data.partition('\xa0'.encode())  # As pasted from a web page.
+    line = before.count(b'\n') + 1
+    hint = f' Line {line} has a no-break space; type a plain one.' if no_break_space else ''
+    return f'Indent with spaces, and put quotes around text that holds a colon.{hint}'
 
 
 class _BoundedComposer(Composer, Resolver):
@@ -142,8 +148,8 @@ class _BoundedComposer(Composer, Resolver):
         if self._values > MAX_VALUES or self._characters > MAX_BYTES:
             raise self._error(
                 event,
-                f'with its aliases written out, the file passes the limit of {MAX_VALUES:,} keys '
-                f'and values or {MAX_BYTES / 1e6:g} MB. Split it, or use fewer aliases.',
+                f'the file passes the limit of {MAX_VALUES:,} keys and values or '
+                f'{MAX_BYTES / 1e6:g} MB, counting any aliases in full. Split or shorten it.',
             )
 
     def _error(self, event: Any, message: str) -> BadRequestError:

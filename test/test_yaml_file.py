@@ -57,6 +57,7 @@ def test_values_stay_text_however_the_file_was_saved(tmp_path, encoding):
     ('data', 'words'),
     [
         (b'a: 1\nb: [', ':2: this is not valid YAML'),
+        ('a: 1\nb:\xa02\nc: 3'.encode(), 'Line 2 has a no-break space'),
         (b'a: *b', 'undefined alias'),
         (b'a: caf\xe9\n', 'not a text file in UTF-8'),
         (b'a: "\\Uffffffff"', 'not a text file in UTF-8'),

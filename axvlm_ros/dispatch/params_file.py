@@ -55,7 +55,7 @@ def _of_node(file: ParamsFile, node: str) -> tuple[list[Section], str]:
         return sections, ''
     return [], (
         f'has no section for /{node.lstrip("/")}, so none of it is used. '
-        f'Give {spelled("node")} to choose among {_listed(file.sections)}.'
+        f'It has {_listed(file.sections)}. {_advice()}.'
     )
 
 
@@ -66,7 +66,6 @@ def _of_default_node(file: ParamsFile) -> tuple[list[Section], str]:
     namesakes = [section for section in others if section.node_name == _NAME]
     is_named = any(section.node_name == _NAME for section in ours)
     skipped = namesakes if is_named else namesakes or others
-    advice = f"Give the node's full name as {spelled('node')}"
     if ours and not skipped:
         return ours, ''
     is_one = len({tuple(section.parts) for section in skipped}) == 1
@@ -74,16 +73,20 @@ def _of_default_node(file: ParamsFile) -> tuple[list[Section], str]:
         return file.sections_for(skipped[0].key), (
             f'has no section that names /{_NAME}, so it is read for {_listed(skipped[:1])}. '
             f'ROS gives that section to no other node, so the robot will differ if its node is '
-            f"/{_NAME}. {advice}, or write '/**/{_NAME}:'."
+            f"/{_NAME}. {_advice()}, or write '/**/{_NAME}:'."
         )
     if ours:
-        return ours, f'is read for /{_NAME}, so without {_listed(skipped)}. {advice}.'
+        return ours, f'is read for /{_NAME}, so without {_listed(skipped)}. {_advice()}.'
     are_strangers = not namesakes and any(each.node_name not in WILDCARDS for each in others)
     if are_strangers and _lax_values(file) is None:
         raise BadRequestError(
-            f'{file.path} has parameters for {_listed(others)}, and none for /{_NAME}. {advice}.'
+            f'{file.path} has parameters for {_listed(others)}, not for /{_NAME}. {_advice()}.'
         )
     return _of_node(file, _NAME)
+
+
+def _advice() -> str:
+    return f"Set '{spelled('node')}' to the node's full name"
 
 
 def _listed(sections: Sequence[Section]) -> str:

@@ -61,7 +61,7 @@ def test_a_node_gets_what_ros_gives_it_with_no_warning(write, caplog, text, node
         (ANY + ARM, None, {'seed': 1}, 'so without /arm/**'),
         (GENERAL + R1, None, {'seed': 1}, 'so without /r1/vlm'),
         (ANY + R1 + R2, None, {'seed': 1}, 'so without /r1/vlm, /r2/vlm'),
-        (R1 + R2, None, {}, 'none of it is used. Give --node to choose among /r1/vlm, /r2/vlm'),
+        (R1 + R2, None, {}, 'none of it is used. It has /r1/vlm, /r2/vlm'),
         (R1, '/r3/vlm', {}, 'no section for /r3/vlm, so none of it is used'),
         (R1, None, {'top_k': 7}, 'is read for /r1/vlm'),
         (ANY + ARM + DETECTOR + R1, None, {'seed': 1, 'top_k': 7}, 'is read for /r1/vlm'),
