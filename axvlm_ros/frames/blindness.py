@@ -6,9 +6,9 @@ A model describes such a frame as a blackboard, and is sure that there is nobody
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
-from axvlm_ros.frames.messages import is_mono16
+from axvlm_ros.frames.messages import has_16_bits, unwrap
 from axvlm_ros.frames.pixels import Rgb
 from axvlm_ros.frames.raw import payload
 
@@ -18,11 +18,13 @@ _MIN_CONTRAST = 6
 _BLACK = 32
 _NOISY_BLACK = 48  # In the dark a camera raises its gain, which lifts the noise.
 _WHITE = 240
+_MAX_TINT = 6  # Between the channels of a grey.
 
 _GRID = (32, 24)
 _MIN_CELLS = 4  # On each side of the grid.
 _MIN_CELL_SIZE = 8  # Pixels on each side of a cell.
-_SIGMAS = 5  # How far apart noise alone puts the 1st and the 99th percentile.
+_SIGMAS = 5  # How far apart noise alone puts the 1st and the 99th percentile,
+_EXTREME_SIGMAS = 9  # and at most the darkest cell and the brightest.
 
 
 def blindness(message: Any, picture: Rgb) -> str:
@@ -32,30 +34,38 @@ def blindness(message: Any, picture: Rgb) -> str:
     """
     step = max(min(picture.shape[:2]) // 360, 1)
     sample = picture[::step, ::step]
-    if _has_contrast(Image.fromarray(sample)):
+    is_stretched = has_16_bits(message)
+    if _has_contrast(Image.fromarray(sample), every_cell=is_stretched):
         return ''
     colour, is_noisy = np.median(sample[::4, ::4], axis=(0, 1)), (sample != sample[0, 0]).any()
     if colour.max() <= (_NOISY_BLACK if is_noisy else _BLACK):
         return 'black'
     if colour.min() >= _WHITE:
         return 'burnt out'
-    if is_noisy and is_mono16(message):  # Decoding has stretched its dark noise to grey.
-        return 'only noise'
-    return '' if np.frombuffer(payload(message), np.uint8).any() else 'all zeros'  # Green, in YUV.
+    if is_noisy and is_stretched and np.ptp(colour) <= _MAX_TINT:
+        return 'only noise'  # Decoding has stretched its dark noise to grey.
+    data = np.frombuffer(payload(unwrap(message)), np.uint8)
+    return '' if data.any() else 'all zeros'  # Green, in YUV.
 
 
-def _has_contrast(image: Image.Image) -> bool:
-    """Whether the cells of a thumbnail differ by more than noise explains."""
+def _has_contrast(image: Image.Image, every_cell: bool) -> bool:
+    """Whether the cells of a thumbnail differ by more than noise explains.
+
+    With `every_cell`, one is enough: a thermal camera may see nothing but a distant person.
+    Stuck pixels are then filtered out first.
+    """
     columns, rows = (
         min(max(side // _MIN_CELL_SIZE, _MIN_CELLS), most, side)
         for side, most in zip(image.size, _GRID, strict=True)
     )
     grey = image.convert('L')
-    cells = np.asarray(grey.resize((columns, rows), Image.Resampling.BOX))
+    clean = grey.filter(ImageFilter.MedianFilter(3)) if every_cell else grey
+    cells = np.asarray(clean.resize((columns, rows), Image.Resampling.BOX))
     top = rows // 8  # Timestamps and letterbox bars are there, whatever the lens sees.
-    low, high = np.percentile(cells[top : rows - top], (1, 99))
+    percentiles, sigmas = ((0, 100), _EXTREME_SIGMAS) if every_cell else ((1, 99), _SIGMAS)
+    low, high = np.percentile(cells[top : rows - top], percentiles)
     cell_noise = _noise(grey) / np.sqrt(image.width * image.height / cells.size)
-    return bool(high - low > _MIN_CONTRAST + _SIGMAS * cell_noise)
+    return bool(high - low > _MIN_CONTRAST + sigmas * cell_noise)
 
 
 def _noise(grey: Image.Image) -> float:

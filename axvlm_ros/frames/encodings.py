@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from axvlm_ros.frames.levels import level_table
 from axvlm_ros.frames.pixels import Rgb, grey_to_rgb, to_8_bits
 
 
@@ -20,6 +21,18 @@ class Kind(Enum):
     UNKNOWN = 'unknown'
 
 
+class Chroma(NamedTuple):
+    """The planes that follow the luma plane of a planar YUV encoding."""
+
+    order: str
+    """'uv' or 'vu'."""
+    planes: int
+    """1 where U and V are interleaved, else 2."""
+    across: int
+    down: int
+    """The pixels that share a sample, in each direction."""
+
+
 @dataclass(frozen=True)
 class Encoding:
     """`channels` values of `bits` bits per pixel, and OpenCV's `COLOR_<conversion>` to RGB."""
@@ -28,30 +41,35 @@ class Encoding:
     bits: int = 8
     conversion: str = ''
     kind: Kind = Kind.COLOUR
+    chroma: Chroma | None = None
 
     @property
     def is_bayer(self) -> bool:
         return self.conversion.startswith('Bayer')
 
     @property
-    def is_yuv(self) -> bool:
+    def is_packed_yuv(self) -> bool:
         return self.conversion.startswith('YUV')
 
     @property
-    def has_chroma_plane(self) -> bool:
-        """Whether it is semi-planar: a half-height chroma plane follows the luma plane."""
-        return self.is_yuv and self.channels == 1
+    def is_bgr(self) -> bool:
+        return self.conversion.startswith('BGR')
 
-    def to_rgb(self, pixels: NDArray[Any]) -> Rgb:
-        """[rows, width] or [rows, width, channels], in native byte order -> a new RGB array."""
+    def to_rgb(self, pixels: NDArray[Any], bit_depth: int = 0) -> Rgb:
+        """[height, width] or [height, width, channels], in native byte order -> a new RGB array."""
         import cv2
 
         if self.kind is Kind.MONO:
-            return grey_to_rgb(pixels)
+            return grey_to_rgb(pixels, bit_depth)
         if not self.conversion:
-            return to_8_bits(pixels.copy())
+            return to_8_bits(pixels.copy(), bit_depth)
         code = getattr(cv2, f'COLOR_{self.conversion}')
-        return to_8_bits(cv2.cvtColor(np.ascontiguousarray(pixels), code))
+        rgb: NDArray[Any] = cv2.cvtColor(np.ascontiguousarray(pixels), code)
+        if self.is_bayer and pixels.dtype != np.uint8:
+            # Demosaicing spreads a stuck pixel over its neighbours, so judge by the mosaic.
+            scaled: Rgb = level_table(pixels[..., None], bit_depth)[rgb]
+            return scaled
+        return to_8_bits(rgb, bit_depth)
 
 
 def _encodings_with_bits(bits: int) -> dict[str, Encoding]:
@@ -79,8 +97,23 @@ ENCODINGS |= {
     'yuv422': Encoding(2, 8, 'YUV2RGB_UYVY'),
     'yuyv': Encoding(2, 8, 'YUV2RGB_YUY2'),
     'yuv422_yuy2': Encoding(2, 8, 'YUV2RGB_YUY2'),
-    'nv12': Encoding(1, 8, 'YUV2RGB_NV12'),
-    'nv21': Encoding(1, 8, 'YUV2RGB_NV21'),
+    'yvyu': Encoding(2, 8, 'YUV2RGB_YVYU'),
+}
+ENCODINGS |= {
+    name: Encoding(1, chroma=chroma)
+    for names, chroma in {
+        'nv12': Chroma('uv', 1, 2, 2),
+        'nv21': Chroma('vu', 1, 2, 2),
+        'nv16': Chroma('uv', 1, 2, 1),
+        'nv61': Chroma('vu', 1, 2, 1),
+        'nv24': Chroma('uv', 1, 1, 1),
+        'nv42': Chroma('vu', 1, 1, 1),
+        'i420 yu12 yuv420 yuv420p': Chroma('uv', 2, 2, 2),
+        'yv12': Chroma('vu', 2, 2, 2),
+        'yuv422p': Chroma('uv', 2, 2, 1),
+        'yuv444p': Chroma('uv', 2, 1, 1),
+    }.items()
+    for name in names.split()
 }
 
 

@@ -9,11 +9,13 @@ import numpy as np
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.bridge import decode_with_bridge
 from axvlm_ros.frames.compressed import (
+    compressed_has_16_bits,
     compressed_kind,
     compressed_size,
     decode_compressed,
     source_encoding,
 )
+from axvlm_ros.frames.embedded import embedded_picture, refuse_embedded_video
 from axvlm_ros.frames.encodings import Kind, find_encoding, is_depth
 from axvlm_ros.frames.pixels import (
     MAX_PIXELS,
@@ -22,33 +24,44 @@ from axvlm_ros.frames.pixels import (
     check_size,
     check_total_pixels,
 )
+from axvlm_ros.frames.planar import decode_planar, luma_stride
 from axvlm_ros.frames.raw import decode_raw, payload, row_stride
 from axvlm_ros.frames.video import is_video, lone_frame
+from axvlm_ros.frames.zstd import ZstdImage, is_zstd
 
 
 def decode(message: Any) -> Rgb:
     """An Image or CompressedImage -> a new RGB array [height, width, 3]."""
-    label = _encoding_label(message)
+    _check_type(message)
     if is_video(message):
         return lone_frame(message).decode()
-    if is_depth(label):
-        raise BadFrameError(
-            f'This is a depth image ({label!r}), which a vision-language model cannot read. '
-            'Use a colour or mono topic.'
-        )
+    message = unwrap(message)
+    if is_depth(label := _label(message)):
+        raise _depth_error(label)
+    if isinstance(message, ZstdImage):
+        message = embedded_picture(message) or message
     if _is_compressed(message):
         return decode_compressed(message)
     check_size(message.width, message.height)
-    encoding = find_encoding(label)
-    return decode_raw(message, encoding) if encoding else decode_with_bridge(message)
+    refuse_embedded_video(message)
+    if not (encoding := find_encoding(label)):
+        return decode_with_bridge(message)
+    if encoding.chroma:
+        return decode_planar(message, encoding.chroma)
+    return decode_raw(message, encoding)
 
 
 def kind_of(message: Any) -> Kind:
     """Colour, mono or depth, found without decoding the pixels."""
-    if is_depth(_encoding_label(message)):
-        return Kind.DEPTH
+    _check_type(message)
     if is_video(message):
         return Kind.COLOUR
+    try:
+        message = unwrap(message)
+    except BadFrameError:
+        return Kind.UNKNOWN
+    if is_depth(_label(message)):
+        return Kind.DEPTH
     if _is_compressed(message):
         return compressed_kind(message)
     encoding = find_encoding(message.encoding)
@@ -57,6 +70,7 @@ def kind_of(message: Any) -> Kind:
 
 def caveat(message: Any) -> str:
     """A warning about a message that decodes despite a driver's fault; else ''."""
+    _check_type(message)
     if _is_compressed(message):
         source = source_encoding(message)
         if source and source.kind is Kind.COLOUR and kind_of(message) is Kind.MONO:
@@ -65,14 +79,25 @@ def caveat(message: Any) -> str:
                 ' Use the raw topic, or set the driver to rgb8.'
             )
         return ''
-    encoding = find_encoding(_encoding_label(message))
+    if not (encoding := find_encoding(message.encoding)):
+        return ''
+    if embedded_picture(message):
+        return f'The driver says {message.encoding}, but its frames are compressed pictures.'
     try:
-        step = row_stride(message, encoding) if encoding else message.step
+        chroma = encoding.chroma
+        step = luma_stride(message, chroma) if chroma else row_stride(message, encoding)
     except BadFrameError:
         return ''
     if step == message.step:
         return ''
     return f'The driver says step {message.step}, but its rows are {step} bytes long.'
+
+
+def unwrap(message: Any) -> Any:
+    """What a message really holds: the Image in the zstd transport, or the JPEG in an Image."""
+    if not _is_compressed(message):
+        return embedded_picture(message) or message
+    return ZstdImage(message) if is_zstd(message.format) else message
 
 
 def check_total_size(messages: Sequence[Any]) -> None:
@@ -85,16 +110,19 @@ def size_of(message: Any) -> tuple[int, int]:
     """Its width and height, found without decoding the pixels."""
     if is_video(message):
         return lone_frame(message).size
-    if _is_compressed(message):
+    if _is_compressed(message := unwrap(message)):
         return compressed_size(message)
     return int(message.width), int(message.height)
 
 
-def is_mono16(message: Any) -> bool:
-    """Whether it has one 16-bit channel, which decoding stretches by the bits that it uses."""
-    compressed = _is_compressed(message)
-    encoding = source_encoding(message) if compressed else find_encoding(message.encoding)
-    return encoding is not None and (encoding.bits, encoding.channels) == (16, 1)
+def has_16_bits(message: Any) -> bool:
+    """Whether a message that decodes has 16-bit values, which decoding stretches."""
+    if is_video(message):
+        return False
+    if _is_compressed(message := unwrap(message)):
+        return compressed_has_16_bits(message)
+    encoding = find_encoding(message.encoding)
+    return encoding is not None and encoding.bits == 16
 
 
 def is_repeat(message: Any, earlier: Any) -> bool:
@@ -128,11 +156,24 @@ def _is_compressed(message: Any) -> bool:
     return isinstance(getattr(message, 'format', None), str)
 
 
-def _encoding_label(message: Any) -> str:
-    """An Image's `encoding`, or a CompressedImage's `format`."""
-    label = getattr(message, 'format' if _is_compressed(message) else 'encoding', None)
-    if not isinstance(label, str) or not hasattr(message, 'data'):
+def _label(message: Any) -> str:
+    """An Image's `encoding`, or a CompressedImage's `format` unless that is overruled."""
+    return getattr(message, 'encoding', '') or getattr(message, 'format', '')
+
+
+def _check_type(message: Any) -> None:
+    is_image = isinstance(getattr(message, 'encoding', None), str)
+    if not (is_image or _is_compressed(message)) or not hasattr(message, 'data'):
         raise BadFrameError(
             f'Expected a sensor_msgs Image or CompressedImage, not {type(message).__name__}.'
         )
-    return label
+
+
+def _depth_error(label: str) -> BadFrameError:
+    text = (
+        f'This is a depth image ({label!r}), which a vision-language model cannot read. '
+        'Use a colour or mono topic.'
+    )
+    if label.strip().startswith('16'):
+        text += ' If it is a thermal or mono camera, set camera.NAME.encoding to mono16.'
+    return BadFrameError(text)

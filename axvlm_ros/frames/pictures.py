@@ -47,15 +47,18 @@ def pixel_count(picture: Picture) -> int:
 
 
 @contextmanager
-def open_image(source: str | IO[bytes], name: str) -> Iterator[Image.Image]:
-    """Read only the header; any failure to decode inside the block becomes a BadFrameError."""
-    with _as_bad_frame_error(name), Image.open(source, formats=FORMATS) as image:
+def open_image(source: str | IO[bytes], name: str, hint: str = '') -> Iterator[Image.Image]:
+    """Read only the header; any failure to decode inside the block becomes a BadFrameError.
+
+    `hint` ends the error about an unknown format.
+    """
+    with _as_bad_frame_error(name, hint), Image.open(source, formats=FORMATS) as image:
         check_size(*image.size)
         yield image
 
 
 @contextmanager
-def _as_bad_frame_error(name: str) -> Iterator[None]:
+def _as_bad_frame_error(name: str, hint: str = '') -> Iterator[None]:
     try:
         yield
     except BadFrameError:
@@ -64,7 +67,7 @@ def _as_bad_frame_error(name: str) -> Iterator[None]:
         raise too_large_error(name) from error
     except UnidentifiedImageError as error:
         raise BadFrameError(
-            f'{name} is not a picture in a known format. Use one of {", ".join(FORMATS)}.'
+            f'{name} is not a picture in a known format. Use one of {", ".join(FORMATS)}.{hint}'
         ) from error
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise BadFrameError(f'{name} cannot be read: {error.strerror}. Check the path.') from error

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from axvlm_ros.errors import BadFrameError, BadRequestError
+from axvlm_ros.frames.levels import level_table
 
 Rgb: TypeAlias = NDArray[np.uint8]
 """A C-contiguous array [height, width, 3]."""
@@ -38,23 +39,17 @@ def too_large_error(size: str) -> BadFrameError:
     )
 
 
-def to_8_bits(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale 16-bit intensities to 8 bits, by as many bits as the sensor really uses.
+def to_8_bits(pixels: NDArray[Any], bit_depth: int = 0) -> NDArray[np.uint8]:
+    """Scale 16-bit intensities to 8 bits, by as many bits as the sensor uses; 0 guesses them.
 
     A picture that uses all 16 is scaled exactly as cv_bridge scales it.
     """
     if pixels.dtype == np.uint8:
         return pixels
-    darkest, brightest = int(pixels.min()), int(pixels.max())
-    bits = max(8, brightest.bit_length())
-    black, white = 0, (1 << min(16, bits + bits % 2)) - 1
-    if pixels.ndim == 2 and 8 < bits < 16 and 0 < brightest - darkest < white // 8:
-        black, white = darkest, brightest  # A thermal camera: a narrow band on a large offset.
-    levels = (np.arange(brightest + 1) - black).clip(0) * (255 / (white - black))
-    scaled: NDArray[np.uint8] = levels.round().astype(np.uint8)[pixels]
+    scaled: NDArray[np.uint8] = level_table(pixels, bit_depth)[pixels]
     return scaled
 
 
-def grey_to_rgb(grey: NDArray[Any]) -> Rgb:
+def grey_to_rgb(grey: NDArray[Any], bit_depth: int = 0) -> Rgb:
     """[height, width] of 8 or 16 bits -> three equal channels."""
-    return np.repeat(to_8_bits(grey)[..., None], 3, axis=2)
+    return np.repeat(to_8_bits(grey, bit_depth)[..., None], 3, axis=2)

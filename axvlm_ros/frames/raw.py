@@ -1,4 +1,4 @@
-"""sensor_msgs/Image -> RGB."""
+"""sensor_msgs/Image of one plane -> RGB."""
 
 from typing import Any
 
@@ -11,25 +11,24 @@ from axvlm_ros.frames.pixels import Rgb
 
 def decode_raw(message: Any, encoding: Encoding) -> Rgb:
     width, height = message.width, message.height
-    if encoding.is_yuv and (width % 2 or (encoding.has_chroma_plane and height % 2)):
-        raise BadFrameError(
-            f'A {message.encoding} frame cannot be {width}x{height}: its pixels come in pairs. '
-            'Check the camera driver.'
-        )
+    if encoding.is_packed_yuv and width % 2:
+        raise odd_size_error(message)
     size = encoding.bits // 8
     dtype = np.dtype(f'{">" if message.is_bigendian else "<"}u{size}')
     pixels = np.ndarray(
-        (_rows(message, encoding), width, encoding.channels),
+        (height, width, encoding.channels),
         dtype,
         buffer=payload(message),
         strides=(row_stride(message, encoding), encoding.channels * size, size),
     ).astype(dtype.newbyteorder('='), copy=False)
-    return encoding.to_rgb(pixels[..., 0] if encoding.channels == 1 else pixels)
+    return encoding.to_rgb(
+        pixels[..., 0] if encoding.channels == 1 else pixels, bit_depth_of(message)
+    )
 
 
 def row_stride(message: Any, encoding: Encoding) -> int:
     """Bytes from one row to the next: `step`, unless the data's length proves it wrong."""
-    rows, length = _rows(message, encoding), len(message.data)
+    rows, length = int(message.height), len(message.data)
     row_bytes = int(message.width) * encoding.channels * encoding.bits // 8
     step = int(message.step)
     if length == rows * row_bytes:
@@ -50,5 +49,13 @@ def payload(message: Any) -> memoryview:
     return memoryview(bytes(data) if isinstance(data, list) else data)
 
 
-def _rows(message: Any, encoding: Encoding) -> int:
-    return int(message.height * 3 // 2 if encoding.has_chroma_plane else message.height)
+def bit_depth_of(message: Any) -> int:
+    """What `overrule` gave it; else 0."""
+    return getattr(message, 'bit_depth', 0)
+
+
+def odd_size_error(message: Any) -> BadFrameError:
+    return BadFrameError(
+        f'A {message.encoding} frame cannot be {message.width}x{message.height}: its pixels come '
+        'in pairs. Check the camera driver.'
+    )

@@ -3,6 +3,7 @@
 import io
 import struct
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.encodings import Encoding
+from axvlm_ros.frames.messages import unwrap
 from axvlm_ros.frames.pictures import open_image
 from axvlm_ros.frames.raw import payload, row_stride
 
@@ -45,10 +47,18 @@ class DepthImage:
     def metres(self) -> NDArray[np.float32]:
         """[height, width], with NaN for holes."""
         with np.errstate(all='ignore'):
-            values = self._decompress() if self.compressed else self._read_raw()
+            values = self._values()
             if values.dtype.kind != 'f':
                 values = np.where(values == 0xFFFF, 0, values) / np.float32(1000)
             return np.where((values > 0) & (values < MAX_DEPTH), values, np.nan).astype(np.float32)
+
+    def _values(self) -> NDArray[Any]:
+        message = SimpleNamespace(format=self.encoding, data=self.data) if self.compressed else self
+        if (inner := unwrap(message)) is message:
+            return self._decompress() if self.compressed else self._read_raw()
+        if self.compressed:
+            _check_size(inner.width, inner.height)  # Before the zstd transport is unpacked.
+        return DepthImage.of(inner)._values()
 
     def _read_raw(self) -> NDArray[Any]:
         if not (code := _TYPES.get(self.encoding.strip().lower())):

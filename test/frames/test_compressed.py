@@ -8,7 +8,16 @@ import pytest
 
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames import Kind, caveat, decode, kind_of
-from test.frames.cameras import COLOURS, QUARTERS, centres, compressed, sensor_values
+from test.frames.cameras import (
+    COLOURS,
+    PLAIN,
+    QUARTERS,
+    centres,
+    compressed,
+    sensor_values,
+    transported,
+)
+from test.pictures import CAT
 
 
 @pytest.mark.parametrize('codec', ['JPEG', 'PNG', 'TIFF'])
@@ -58,13 +67,11 @@ def test_compressed_depth_is_recognised_and_refused(label):
         decode(message)
 
 
-@pytest.mark.parametrize(
-    'data', [b'', b'\x00\x00\x00\x01\x67 video', b'\xff\xd8\xff\xe0\0\x10JFIF']
-)
+@pytest.mark.parametrize('data', [b'', b'no picture', b'\xff\xd8\xff\xe0\0\x10JFIF'])
 def test_garbage_is_refused_with_its_format_and_length(data):
-    message = SimpleNamespace(format='h264', data=data)
+    message = SimpleNamespace(format='avif', data=data)
     assert kind_of(message) is Kind.UNKNOWN
-    with pytest.raises(BadFrameError, match=f"'h264', {len(data)} bytes"):
+    with pytest.raises(BadFrameError, match=f"'avif', {len(data)} bytes.*(cut short|Annex B)"):
         decode(message)
 
 
@@ -84,4 +91,42 @@ def test_an_oversize_picture_is_refused_from_its_header(side):
     checked = header + struct.pack('>I', zlib.crc32(header))
     message.data = message.data[:12] + checked + message.data[33:]
     with pytest.raises(BadFrameError, match='64 megapixels'):
+        decode(message)
+
+
+@pytest.mark.parametrize('codec', ['jpeg', 'png', 'tiff'])
+@pytest.mark.parametrize('encoding', [*PLAIN, '8UC3', 'bayer_gbrg8', 'bayer_rggb16'])
+def test_all_that_compressed_image_transport_writes_has_the_cameras_colours(encoding, codec):
+    message = transported(QUARTERS, encoding, codec)
+    assert np.abs(centres(decode(message)) - COLOURS).max() <= (12 if codec == 'jpeg' else 0)
+    assert (kind_of(message), caveat(message)) == (Kind.COLOUR, '')
+
+
+@pytest.mark.parametrize(
+    ('codec', 'label'),
+    [
+        ('JPEG', 'rgb8; jpeg compressed rgb8'),
+        ('JPEG', 'rgb8; jpeg compressed'),
+        ('JPEG', 'bgr8; jpeg compressed '),
+        ('PNG', 'rgba8; png compressed bgra8'),
+        ('PNG', 'yuv422; png compressed bgr8'),
+        ('TIFF', 'tiff'),
+        ('TIFF', 'rgb8; tiff compressed bgr8'),
+    ],
+)
+def test_other_publishers_files_have_true_colours(codec, label):
+    assert np.abs(centres(decode(_by_opencv(f'.{codec}', label))) - COLOURS).max() <= 6
+
+
+def test_a_mosaic_that_the_transport_turned_grey_is_grey():
+    message = compressed(QUARTERS[..., 0], 'PNG', 'bayer_rggb8; jpeg compressed mono8')
+    assert np.array_equal(decode(message), QUARTERS[..., [0, 0, 0]])
+    assert kind_of(message) is Kind.MONO
+    assert 'discarded colour' in caveat(message)
+
+
+def test_a_jpeg_that_lost_its_middle_is_refused_though_it_ends_properly():
+    message = compressed(CAT, 'JPEG', 'jpeg')
+    message.data = message.data[:9000] + message.data[12_000:]
+    with pytest.raises(BadFrameError, match='cut short'):
         decode(message)
