@@ -4,6 +4,7 @@ Cases run in a forked process, so they see what the caller has built and importe
 """
 
 import faulthandler
+import gc
 import multiprocessing
 import random
 import re
@@ -121,6 +122,7 @@ class Tally:
 def run_cases(case: Case, numbers: Iterable[int], seconds: float = 10.0) -> Tally:
     """A case hangs if it takes `seconds` of CPU time, or ten times that by the clock."""
     waiting, results = deque(numbers), {}
+    gc.collect()  # A fork has none of our threads, and would wait for ever for a dead codec's.
     while waiting:
         for result in _until_fault(case, list(waiting), seconds):
             results[waiting.popleft()] = result
@@ -132,7 +134,7 @@ def _until_fault(case: Case, numbers: list[int], seconds: float) -> Iterator[tup
     context = multiprocessing.get_context('fork')
     receiver, sender = context.Pipe(duplex=False)
     ceiling = _memory('self', 'VmSize') + MEMORY_LIMIT
-    worker = context.Process(target=_work, args=(case, numbers, seconds, ceiling, sender))
+    worker = context.Process(target=_start, args=(case, numbers, seconds, ceiling, sender))
     worker.start()
     sender.close()
     try:
@@ -154,6 +156,16 @@ def _until_fault(case: Case, numbers: list[int], seconds: float) -> Iterator[tup
         receiver.close()
 
 
+def _start(*arguments: Any) -> None:
+    """In a new thread: PyAV keeps a pool for each, and this one's did not survive the fork."""
+    faulthandler.disable()
+    for number in (signal.SIGPROF, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)  # That ends a loop in C too.
+    thread = threading.Thread(target=_work, args=arguments)
+    thread.start()
+    thread.join()
+
+
 def _work(case: Case, numbers: list[int], seconds: float, ceiling: int, sender: Connection) -> None:
     refused: list[str] = []
 
@@ -166,9 +178,6 @@ def _work(case: Case, numbers: list[int], seconds: float, ceiling: int, sender: 
                 refused.append(f'{error!r} at {frame.f_code.co_filename}:{frame.f_lineno}')
         return trace
 
-    faulthandler.disable()
-    for number in (signal.SIGPROF, signal.SIGALRM):
-        signal.signal(number, signal.SIG_DFL)  # That ends a loop in C too.
     threading.settrace(trace)
     for number in numbers:
         signal.setitimer(signal.ITIMER_PROF, seconds)

@@ -1,5 +1,7 @@
 """Real bag files, written by rosbags and mcap, whose frames say which frame they are."""
 
+from typing import NamedTuple
+
 import numpy as np
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
@@ -13,6 +15,17 @@ ROS1.register(
     get_types_from_msg('geometry_msgs/TransformStamped[] transforms', 'tf2_msgs/msg/TFMessage')
 )
 IMAGE = 'sensor_msgs/msg/Image'
+
+
+class Serialized(NamedTuple):
+    """In place of a message, for a type or a serialisation that rosbags lacks."""
+
+    message_type: str
+    data: bytes
+    serialization: str = ''
+
+
+ODD = Serialized('acme_msgs/msg/Odd', b'\0\1\0\0odd!')
 
 
 def image(pixels, encoding='rgb8', types=ROS2):
@@ -46,15 +59,17 @@ def drive(numbers=range(20), types=ROS2):
 
 def _records(messages, serialize):
     for topic, seconds, message in messages:
-        message_type = message.__msgtype__ if message else 'acme_msgs/msg/Odd'
-        data = bytes(serialize(message, message_type)) if message else b'\0\1\0\0odd!'
-        yield topic, message_type, START + round(seconds * 1e9), data
+        if not isinstance(message := message or ODD, Serialized):
+            message = Serialized(
+                message.__msgtype__, bytes(serialize(message, message.__msgtype__))
+            )
+        yield topic, START + round(seconds * 1e9), message
 
 
 def _write(writer, messages, types, serialize, **custom):
     connections = {}
     with writer:
-        for topic, message_type, time, data in _records(messages, serialize):
+        for topic, time, (message_type, data, _) in _records(messages, serialize):
             if topic not in connections:
                 definition = {'typestore': types} if message_type in types.types else custom
                 connections[topic] = writer.add_connection(topic, message_type, **definition)
@@ -85,10 +100,21 @@ def write_mcap(path, messages, profile='ros2', **options):
         writer = McapWriter(file, **{'chunk_size': 100_000} | options)
         writer.start(profile)
         channels = {}
-        for topic, name in dict(record[:2] for record in records).items():
+        for topic, (name, _, serialization) in {t: message for t, _, message in records}.items():
             schema = writer.register_schema(name.replace('/msg', '') if is_ros1 else name, '', b'')
-            channels[topic] = writer.register_channel(topic, 'ros1' if is_ros1 else 'cdr', schema)
-        for topic, _, time, data in records:
-            writer.add_message(channels[topic], time, data, time)
+            serialization = serialization or ('ros1' if is_ros1 else 'cdr')
+            channels[topic] = writer.register_channel(topic, serialization, schema)
+        for topic, time, message in records:
+            writer.add_message(channels[topic], time, message.data, time)
         writer.finish()
     return path
+
+
+def grey(level, types=ROS2):
+    """A tiny frame, for bags of many."""
+    return image(np.full((2, 2, 3), level, np.uint8), types=types)
+
+
+def greys(bag, topic='/camera'):
+    frames = bag.frames(topic, range(len(bag.times(topic))))
+    return [decode(frame.message())[0, 0, 0] for frame in frames]

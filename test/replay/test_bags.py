@@ -14,6 +14,7 @@ from axvlm_ros.errors import BadFrameError, BadRequestError, NoFrameError, Stale
 from axvlm_ros.frames import decode
 from axvlm_ros.replay import frame_at, is_bag
 from axvlm_ros.replay.bags.bag import Bag
+from axvlm_ros.replay.bags.topics import choose_topic
 from test.replay.recordings import (
     ROS1,
     drive,
@@ -286,8 +287,8 @@ def test_what_is_not_one_whole_recording_is_refused(tmp_path):
         'copied': 'copied.mcap, which is missing',
         '.': 'several recordings: monday.mcap, tuesday.mcap',
     }.items():
-        with pytest.raises(BadRequestError, match=words):
-            frame_at(tmp_path / name, None, 0, 2.0)
+        with pytest.raises(BadRequestError, match=words), Bag(tmp_path / name) as bag:
+            choose_topic(bag)
 
 
 def test_unpacked_copies_are_removed(tmp_path, monkeypatch):

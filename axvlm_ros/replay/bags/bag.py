@@ -1,6 +1,7 @@
 """A recording: its cameras, and the frame that a node would have held at any time."""
 
 import logging
+from bisect import bisect_right
 from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
@@ -82,6 +83,12 @@ class Bag(Source):
     def recording_order(self, topic: str) -> NDArray[np.intp]:
         """The numbers of a topic's frames in the order of writing, which video is decoded in."""
         return np.lexsort(self._positions(self._frames[topic])[::-1])
+
+    def recording_gaps(self, topic: str) -> set[int]:
+        """The places in `recording_order` just before which the bag may have lost messages."""
+        gaps = [gap for index in self._contents.indexes for gap in index.gaps]
+        written = self._positions(self._frames[topic]).T[self.recording_order(topic)]
+        return {bisect_right(written, gap, key=tuple) for gap in gaps}
 
     def locate(self, topic: str, seconds: float, max_frame_age: float) -> int:
         try:

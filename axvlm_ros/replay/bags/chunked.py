@@ -60,13 +60,12 @@ class ChunkedStorage:
         self._counts = Counter[int]()
         self._needs_crc = self._has_indexes = False
         with self._path.open('rb') as file:
-            self._summary, fault = Summary(), CUT
-            with suppress(*PARSE_ERRORS):
-                self._summary, fault = self._parser.summary(file, self._size), DAMAGED
+            summary = self._parser.summary(file, self._size)
+            self._summary = summary or Summary()
             self._channels = Channels(self._reader, self._summary, self._wanted)
             file.seek(len(self._parser.magic))
-            if not (end := self._scan(file, is_closed=fault == DAMAGED)):
-                index.lose(fault)
+            if not (end := self._scan(file, is_closed=bool(summary))):
+                index.lose(DAMAGED if summary else CUT)
             elif end.crc and (self._needs_crc or not self._summary.has_crc):
                 self._fails_crc = crc_of(file, 0, end.length) != end.crc
         mismatch = self._compare_with_summary() if end else ''
@@ -105,7 +104,7 @@ class ChunkedStorage:
 
     def _scan(self, file: BinaryIO, is_closed: bool) -> End | None:
         chunk, listed, was_opened = None, list[Message](), False
-        for record in self._whole_records(file):
+        for record in self._whole_records(file, is_closed):
             if isinstance(record, MessageIndex):
                 self._has_indexes = True
                 if chunk:
@@ -126,14 +125,19 @@ class ChunkedStorage:
                 self._add(record, record.offset, _NO_CHUNK)
             else:
                 self._channels.definitions.add(record)
-        # A cut may have taken some of its indexes. In a closed file, its length is what is wrong.
-        if chunk and not (is_closed and self._reader.is_cut(chunk)):
-            self._index_chunk(chunk, [])
+        if chunk:
+            self._index_chunk(chunk, [])  # The cut may have taken some of its indexes.
         return None
 
-    def _whole_records(self, file: BinaryIO) -> Iterator[Record | None]:
+    def _whole_records(self, file: BinaryIO, is_closed: bool) -> Iterator[Record | None]:
+        """Where a closed file stops making sense, the record before has most likely the fault."""
+        last = None
         with suppress(*PARSE_ERRORS):
-            yield from records(self._parser, file, self._size)
+            for record in records(self._parser, file, self._size):
+                yield last
+                last = record
+        if not is_closed or isinstance(last, End):
+            yield last
 
     def _index_chunk(self, chunk: Chunk, listed: list[Message]) -> None:
         times = [message.time for message in listed]

@@ -46,10 +46,12 @@ class Run:
 
 
 class Clock:
-    """Takes every message of every file. `runs` is up to date after `settle`."""
+    """Takes every message of every file. Its fields are up to date after `settle`."""
 
     def __init__(self) -> None:
         self.runs = [Run((0, 0, -1))]
+        self.position = self.runs[0].first
+        """Of the last message."""
         self._newest = -math.inf
         self._last_key: int | None = None
         self._behind: list[Entry] = []
@@ -112,11 +114,11 @@ class Clock:
         return len(history) == _HISTORY and entry.time < min(history)
 
     def _keep(self, entry: Entry) -> None:
-        time, _, is_frame, position = entry
-        self._last_key = key = time // MAX_PAUSE
+        time, _, is_frame, self.position = entry
+        self._last_key = key = (time - 1) // MAX_PAUSE  # Time zero stands alone.
         stretches = self.runs[-1].stretches
         if not (stretch := stretches.get(key)):
-            stretch = stretches[key] = Stretch(time, time, position)
+            stretch = stretches[key] = Stretch(time, time, self.position)
         if time > stretch.end:
             stretch.end = time
         elif time < stretch.start:

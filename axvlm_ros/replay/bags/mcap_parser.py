@@ -1,12 +1,14 @@
 """The records of an MCAP file (https://mcap.dev/spec), of the ros2 or the ros1 profile."""
 
 import struct
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from mcap.opcode import Opcode
 
 from axvlm_ros.replay.bags.files import MCAP
 from axvlm_ros.replay.bags.records import (
+    PARSE_ERRORS,
     Channel,
     Chunk,
     End,
@@ -24,7 +26,7 @@ _RECORD = struct.Struct('<BQ')  # opcode, length
 _MESSAGE = struct.Struct('<HIqq')  # channel, sequence, log time, publish time
 _CHUNK = struct.Struct('<qqQI')  # start time, end time, size, CRC
 _STATISTICS = struct.Struct('<26xq8x')  # start time, among six counts and the end time
-_FOOTER = struct.Struct('<BQQ8xI8s')  # opcode, length, the summary's start and CRC, magic
+_FOOTER = struct.Struct('<B8xQ8xI8x')  # opcode, the summary's start, and its CRC before the magic
 _U16, _U32, _U64 = map(struct.Struct, ('<H', '<I', '<Q'))
 
 
@@ -55,11 +57,19 @@ class McapParser:
         _read(_MESSAGE, file, size)
         return read_exactly(file, length - _MESSAGE.size, size)
 
-    def summary(self, file: BinaryIO, size: int) -> Summary:
+    def summary(self, file: BinaryIO, size: int) -> Summary | None:
+        file.seek(max(len(MCAP), size - len(MCAP)))
+        if file.read() != MCAP:
+            return None
+        with suppress(*PARSE_ERRORS):
+            return self._summary(file, size)
+        return Summary()
+
+    def _summary(self, file: BinaryIO, size: int) -> Summary:
         footer = file.seek(max(0, size - _FOOTER.size))
-        opcode, _, start, crc, magic = _read(_FOOTER, file, size)
-        if (opcode, magic) != (Opcode.FOOTER, MCAP) or start > footer:
-            raise EOFError('the file has no footer')
+        opcode, start, crc = _read(_FOOTER, file, size)
+        if opcode != Opcode.FOOTER or start > footer:
+            raise ValueError('the footer is damaged')
         start = start or footer
         if crc and crc_of(file, start, size - len(MCAP) - _U32.size) != crc:
             raise ValueError('the summary fails its checksum')

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from axvlm_ros.replay.bags.clocks import MAX_PAUSE, Position, Run, Stretch
 
 _DAY = 86_400 * 10**9
+_MAX_PAUSE_AT_ZERO = 30 * 10**9  # On simulated time, what comes before /clock is recorded at zero.
 _MAX_LISTED = 10
 
 
@@ -77,10 +78,14 @@ def point_to_parts(path: Path, parts: Sequence[Part]) -> str:
 def _joined(run: Run) -> list[Stretch]:
     """Gaps are judged in the order of time, as a bag may be written one topic after another."""
     stretches = [run.stretches[key] for key in sorted(run.stretches)]
-    stretches = _join(stretches, [gap <= MAX_PAUSE for gap in _gaps(stretches)])
+    limits = (MAX_PAUSE if each.end else _MAX_PAUSE_AT_ZERO for each in stretches)
+    stretches = _join(stretches, [gap <= next(limits) for gap in _gaps(stretches)])
     gaps = _gaps(stretches)
     # Latched messages keep the time at which they were first sent.
-    is_ordinary = [gap <= _DAY and not stretches[n].frames for n, gap in enumerate(gaps)]
+    is_ordinary = [
+        gap <= _DAY and each.end != 0 and not each.frames
+        for each, gap in zip(stretches, gaps, strict=False)
+    ]
     for n, (before, after) in enumerate(itertools.pairwise(gaps)):
         shot = stretches[n + 1]
         is_regular = max(before, after) <= 2 * min(before, after, _DAY)

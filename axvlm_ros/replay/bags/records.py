@@ -112,8 +112,8 @@ class Parser(Protocol):
     def payload(self, file: BinaryIO, size: int) -> bytes:
         """The data of the message record that starts here."""
 
-    def summary(self, file: BinaryIO, size: int) -> Summary:
-        """Wherever the file stands now."""
+    def summary(self, file: BinaryIO, size: int) -> Summary | None:
+        """None unless the file is seen to be closed; empty if it then says nothing sound."""
 
 
 def records(parser: Parser, file: BinaryIO, size: int) -> Iterator[Record | None]:

@@ -2,10 +2,12 @@
 
 import io
 import struct
+from contextlib import suppress
 from typing import BinaryIO
 
 from axvlm_ros.replay.bags.files import ROS1
 from axvlm_ros.replay.bags.records import (
+    PARSE_ERRORS,
     Channel,
     Chunk,
     End,
@@ -56,7 +58,12 @@ class Ros1Parser:
         _block(file, size)
         return _block(file, size)
 
-    def summary(self, file: BinaryIO, size: int) -> Summary:
+    def summary(self, file: BinaryIO, size: int) -> Summary | None:
+        with suppress(*PARSE_ERRORS):
+            return self._summary(file, size)
+        return None
+
+    def _summary(self, file: BinaryIO, size: int) -> Summary:
         file.seek(len(ROS1))
         bag, summary = _fields(_block(file, size)), Summary()
         skip_to(file, _number(bag[b'index_pos']), size)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from axvlm_ros.replay.bags.camera_types import is_camera_type
-from axvlm_ros.replay.bags.clocks import Clock, Entry
+from axvlm_ros.replay.bags.clocks import Clock, Entry, Position
 
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
@@ -53,6 +53,8 @@ class Index:
     end: int | None = None
     losses: dict[tuple[int, int | None], str] = field(default_factory=dict)
     """What is wrong with each stretch that cannot be read, by the run and the time before it."""
+    gaps: set[Position] = field(default_factory=set)
+    """The last message before each of those stretches."""
     doubt: str = ''
     """The evidence of damage that could lie anywhere in the file."""
     needs_rescan: bool = False
@@ -76,6 +78,7 @@ class Index:
     def lose(self, fault: str) -> None:
         after = self.clock.settle()
         self.losses.setdefault((len(self.clock.runs) - 1, after), fault)
+        self.gaps.add(self.clock.position)
 
 
 class Storage(Protocol):

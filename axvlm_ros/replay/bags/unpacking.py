@@ -18,7 +18,7 @@ _PIECE = 2**20
 # byte at most; lz4's makes 255 bytes.
 _CODECS: dict[str, tuple[Callable[[], Any], int]] = {
     'zstd': (lambda: zstandard.ZstdDecompressor().decompressobj(), 2**11),
-    'lz4': (lz4.frame.LZ4FrameDecompressor, 2**16),
+    'lz4': (lz4.frame.LZ4FrameDecompressor, 2**14),
     'bz2': (bz2.BZ2Decompressor, 2**16),
 }
 
