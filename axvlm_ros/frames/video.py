@@ -82,21 +82,24 @@ class VideoStream:
         except PartialPictureError:
             if self._group:
                 self._group.splits_pictures = True
-            return self._drop(ONE_PICTURE_EACH)
+            self._drop(ONE_PICTURE_EACH)
+            return None
         except ValueError as error:
-            return self._drop(f'Its video has a packet that cannot be read: {error}.')
+            self._drop(f'Its video has a packet that cannot be read: {error}.')
+            return None
         if not packet:
             return None
-        if not 0 < packet.sps.width * packet.sps.height <= MAX_VIDEO_PIXELS:
-            return self._drop(
-                f'Its video is {packet.sps.width}x{packet.sps.height}; the limit is '
-                f'{MAX_VIDEO_PIXELS // 10**6} megapixels. Scale it down first.'
-            )
         if packet.follows_loss:
             self.interrupt()
         if packet.is_key:
             self._start_group(packet)
-        return self._append(message, packet, self._group) if self._group else None
+        self._bytes += len(packet.data) + _OVERHEAD_BYTES
+        self._check_limits(packet)
+        if not (group := self._group):
+            return None
+        group.packets.append(packet)
+        index, held = len(group.packets) - 1, self._earlier_bytes + self._bytes
+        return VideoFrame(message.header, message.format, group, index, self._decoder, held)
 
     def interrupt(self) -> None:
         """Note that a message was lost."""
@@ -109,18 +112,16 @@ class VideoStream:
         self._earlier_bytes = self._bytes if earlier else 0
         self._group, self._bytes, self.problem = Group(earlier, len(earlier)), 0, ''
 
-    def _append(self, message: Any, packet: Packet, group: Group) -> VideoFrame | None:
-        self._bytes += len(packet.data) + _OVERHEAD_BYTES
-        if self._bytes > self._max_bytes and not packet.is_key:
-            return self._drop(
-                f'Its video has had no key frame for more than {self._max_bytes / 1e6:g} MB. '
-                f'{self._remedy}'
-            )
-        group.packets.append(packet)
-        index, held = len(group.packets) - 1, self._earlier_bytes + self._bytes
-        return VideoFrame(message.header, message.format, group, index, self._decoder, held)
+    def _check_limits(self, packet: Packet) -> None:
+        width, height = packet.sps.width, packet.sps.height
+        if not 0 < width * height <= MAX_VIDEO_PIXELS:
+            limit = f'{MAX_VIDEO_PIXELS // 10**6} megapixels'
+            self._drop(f'Its video is {width}x{height}; the limit is {limit}. Scale it down first.')
+        elif self._group and self._bytes > self._max_bytes and not packet.is_key:
+            limit = f'{self._max_bytes / 1e6:g} MB'
+            self._drop(f'Its video has had no key frame for more than {limit}. {self._remedy}')
 
-    def _drop(self, problem: str) -> Any:
+    def _drop(self, problem: str) -> None:
         self._group, self.problem = None, problem
 
 
