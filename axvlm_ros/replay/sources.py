@@ -22,12 +22,24 @@ def open_source(path: Path, *, sensors: bool = False) -> Source:
             from axvlm_ros.replay.bags.bag import Bag
         return Bag(path, sensors=sensors)
     if not os.access(path, os.R_OK):
-        raise BadRequestError(f"No such file can be read: '{path}'. Check the path.")
+        raise BadRequestError(
+            f"There is no bag, video or picture at '{path}'. No such file can be read; check the "
+            'path.'
+        )
     if path.is_dir():
         return Folder(path)
     if is_heif(path):
         raise BadFrameError(f"'{path}' is a HEIC or AVIF picture. Convert it to JPEG or PNG.")
-    return Video(path) if is_video(path) else Picture(path)
+    if is_video(path):
+        return Video(path)
+    try:
+        return Picture(path)
+    except BadFrameError as error:
+        if path.suffix.lower() in SUFFIXES:
+            raise
+        raise BadFrameError(
+            f'{error} Nor is it a video (MP4, MOV, MKV, WebM, AVI) or a bag (MCAP, sqlite3, ROS 1).'
+        ) from error
 
 
 def is_recording(path: Path) -> bool:

@@ -13,6 +13,8 @@ from PIL import Image
 from axvlm_ros.cli import ask
 from axvlm_ros.errors import BadRequestError, VlmError
 from axvlm_ros.replay import executors
+from axvlm_ros.replay.search import checks as find_checks
+from axvlm_ros.replay.search.crops import with_crops
 from axvlm_ros.replay.sources import is_recording
 from test.dispatch.fakes import PixelVlm
 from test.replay.commands import axvlm, verdicts
@@ -125,6 +127,18 @@ def test_a_find_looks_only_in_its_roi_and_keeps_the_cameras_pixels(run):
     assert '30x20 at (10, 20)' in printed
 
 
+def test_a_node_that_is_shown_the_crop_finds_the_same(run, monkeypatch):
+    """The offline finder stands in for the node, which knows nothing of the roi."""
+    rois = '[10, 20, 64, 64]', '[64, 0, 64, 96]'
+    checks = [f'camera: front, roi: {roi}, find: red, expect: no' for roi in rois]
+    robot = ('--params-file', 'robot.yaml')
+    whole = run('source: red.png', *checks, options=robot)
+    cropping = with_crops(find_checks.find_offline)
+    monkeypatch.setattr(find_checks, 'find_offline', lambda *given, scheduler: cropping(*given))
+    assert run('source: red.png', *checks, options=robot) == whole
+    assert whole[0] == [False, True]
+
+
 def test_a_watch_sees_a_file_through_its_own_camera(run, files):
     upside_down = [np.rot90(each, 2) for each in [GREY] * 4 + [RED] * 16]
     write_video(files / 'robot.mkv', upside_down, range(0, 10_000, 500))
@@ -169,8 +183,8 @@ def test_stray_files_make_no_folder_a_bag_and_pictures_passed_over_are_named(run
         ('source: bag\nbag: bag', red('at: 0'), ":2: 'bag' is another name for 'source'"),
         ('', red('at: 0'), ":3: neither the spec nor this check has a 'source'"),
         ('topic: /a', red('source: bag, at: 0'), ":1: the spec has no 'source' for 'topic'"),
-        ('source: bag', red('source: typo.png'), ":3: No such file can be read: 'typo.png'"),
-        ('source: robot.yaml', red('at: 0'), ':1: .*not a picture'),
+        ('source: bag', red('source: typo.png'), ":3: There is no .* picture at 'typo.png'"),
+        ('source: robot.yaml', red('at: 0'), ':1: .*not a picture.* Nor is it a video'),
         ('source: photos', red(''), ':3: the check has no time'),
         ('source: red.png', red('at: 2'), ':3: .*is one picture, so it has no times'),
         ('source: clip.mkv\ntopic: /a', red('at: 0'), ':4: .*has no topics'),
