@@ -36,7 +36,7 @@ def test_split_files_are_one_bag_and_a_missing_one_is_a_loss(naming, tmp_path):
     with Bag(tmp_path) as bag:
         assert greys(bag) == [*range(5), *range(6, 12)]
         assert [bag.locate('/camera', seconds, 2.0) for seconds in (4, 6.5)] == [4, 5]
-        assert len(bag.warnings) == 1
+        assert (len(bag.warnings), bag.recording_gaps('/camera')) == (1, {5})
         with pytest.raises(NoFrameError, match='follows a missing file, number 5'):
             bag.locate('/camera', 5.5, 2.0)
 
