@@ -75,6 +75,7 @@ class WatchRun(Listener):
             raise BadRequestError(
                 f"A watch runs from the bag's start, for {MAX_SECONDS:,} s at most; this check "
                 f'ends at {self._end:,.0f} s. Cut the bag, or choose an earlier time.'
+                f'{self._source.parts_hint}'
             )
 
     def __len__(self) -> int:

@@ -97,6 +97,15 @@ def test_a_time_before_the_first_key_frame_or_after_a_loss_is_refused(tmp_path, 
     assert [shown_at(path, seconds) for seconds in (0.6, 0.9, 1.5)] == [10, 13, 20]
 
 
+@pytest.mark.parametrize('codec', CODECS)
+def test_damage_that_takes_just_one_group_of_pictures_is_still_a_loss(tmp_path, codec):
+    *topic, messages = video_topic(stream(codec, key_period=16, count=40))
+    messages[4:20] = [(seconds, b'\0\1\0\0') for seconds, _ in messages[4:20]]
+    path = write(tmp_path / 'bag', (*topic, messages))
+    with pytest.raises(BadFrameError, match=r'lost a packet.*next picture is at 3\.200 s'):
+        shown_at(path, 2.1)
+
+
 def test_parameter_sets_that_were_sent_once_serve_the_whole_bag(tmp_path):
     first, *rest = stream('h264', PLAIN, 150, 50)
     rest = [(number, videos.nal_units(data)[-1]) for number, data in rest]

@@ -105,7 +105,8 @@ class Bag(Source):
             return frame
         if topic not in self._videos:
             read = partial(self.recorded, topic)
-            self._videos[topic] = VideoReader(read, self.recording_order(topic))
+            order, gaps = self.recording_order(topic), self.recording_gaps(topic)
+            self._videos[topic] = VideoReader(read, order, gaps)
         return self._videos[topic].decoded(frame, number)
 
     def recorded(self, topic: str, number: int) -> BagFrame:

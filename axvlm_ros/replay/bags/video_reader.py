@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,14 @@ def video_message(frame: BagFrame) -> Any:
 class VideoReader:
     """`read` gives a message by its number. `order` has the numbers in the order of writing.
 
-    A position counts in that order, which is the decoder's, whatever the times say.
+    A position counts in that order, which is the decoder's, whatever the times say. `gaps` are the
+    positions just before which the bag is damaged.
     """
 
-    def __init__(self, read: Callable[[int], BagFrame], order: NDArray[np.intp]) -> None:
-        self._read = lambda position: read(int(order[position]))
+    def __init__(
+        self, read: Callable[[int], BagFrame], order: NDArray[np.intp], gaps: Collection[int]
+    ) -> None:
+        self._new_cursor = partial(_Cursor, lambda at: read(int(order[at])), len(order), gaps)
         self._positions = np.argsort(order)
         self._cursors: deque[_Cursor] = deque(maxlen=_CURSORS)
 
@@ -61,12 +65,12 @@ class VideoReader:
             self._cursors.remove(nearest)
         distance = _FIRST_SEARCH
         while (start := position - distance) > (nearest.end if nearest else 0):
-            cursor = _Cursor(self._read, len(self._positions), start)
+            cursor = self._new_cursor(start)
             cursor.advance(position)
             if cursor.whole_from <= position:
                 return cursor
             distance *= 2
-        cursor = nearest or _Cursor(self._read, len(self._positions), 0)
+        cursor = nearest or self._new_cursor(0)
         cursor.advance(position)
         return cursor
 
@@ -74,12 +78,15 @@ class VideoReader:
 class _Cursor:
     """Gives a `VideoStream` the messages from `start` on, and remembers what came of the last."""
 
-    def __init__(self, read: Callable[[int], BagFrame], count: int, start: int) -> None:
+    def __init__(
+        self, read: Callable[[int], BagFrame], count: int, gaps: Collection[int], start: int
+    ) -> None:
         self.end = start
         self.whole_from = math.inf if start else 0
         """The position from which no frame builds on a message before `start`."""
         self._read = read
         self._count = count
+        self._gaps = gaps
         self._stream = VideoStream(MAX_GROUP_BYTES, 'Record it with more key frames.')
         self._results: deque[VideoFrame | str] = deque()  # A frame, or why there is none.
 
@@ -109,6 +116,8 @@ class _Cursor:
 
     def _step(self) -> None:
         message = video_message(self._read(self.end))
+        if not message or self.end in self._gaps:
+            self._stream.interrupt()
         frame = self._stream.add(message) if message else None
         if frame and frame.group.is_self_contained:
             self.whole_from = min(self.whole_from, self.end)

@@ -17,6 +17,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames.foreign import FOREIGN_TYPES
 from axvlm_ros.frames.messages import image_message
+from axvlm_ros.replay.bags.clocks import MAX_PAUSE
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.playing import FrameSource, TimedFrame
 from axvlm_ros.ros.camera_types import camera_types, missing_package, queue_depth
@@ -87,9 +88,12 @@ class _Player:
             time.sleep(TICK)
 
     def _play_once(self) -> None:
-        began = time.monotonic()
+        began, origin, last = time.monotonic(), 0.0, 0.0
         for frame in self._source.frames():
-            while (now := (time.monotonic() - began) * self._rate) < frame.seconds:
+            if frame.seconds - last > MAX_PAUSE / 1e9:  # The recorder's clock jumped.
+                began, origin = time.monotonic(), frame.seconds
+            last = frame.seconds
+            while (now := origin + (time.monotonic() - began) * self._rate) < frame.seconds:
                 self._publish_clock(now)
                 time.sleep(min(TICK, (frame.seconds - now) / self._rate))
             self._publish_clock(frame.seconds)

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from axvlm_ros.errors import VlmError
+from axvlm_ros.replay.bags.scratch import scratch_folder
 
 _GRACE = 40.0  # Seconds between SIGTERM and SIGKILL: more than the node's own limits add up to.
 
@@ -78,7 +78,7 @@ def running_node(
     # As JSON, text is quoted and so stays text. ROS cannot read an empty list.
     values = {name: [''] if value in ((), []) else value for name, value in parameters.items()}
     lines = [f'    {name}: {json.dumps(v, ensure_ascii=False)}' for name, v in values.items()]
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         file = Path(folder, 'parameters.yaml')
         file.write_text('\n'.join(['/**:', '  ros__parameters:', *lines]), encoding='utf-8')
         given = ('--params-file', str(file)) if lines else ()
