@@ -43,7 +43,8 @@ def subscribe(client, kind, topic):
 
 
 def test_a_ros1_bag_reaches_a_late_ros2_subscriber_whole(tmp_path, client, play):
-    player = play(write_ros1(tmp_path / 'bag', drive(range(4), ROS1)), '--wait', '--rate', 4)
+    messages = [('/odd', -START / 1e9 + 1, None), *drive(range(4), ROS1)]  # The clock jumps.
+    player = play(write_ros1(tmp_path / 'bag', messages), '--wait', '--rate', 4)
     client.wait_for(lambda: client.node.count_publishers('/camera'), 'the player')
     frames = subscribe(client, Image, '/camera')
     client.wait_for(lambda: len(frames) == 4 and player.poll() is not None, 'the end')
