@@ -55,15 +55,17 @@ def _is_file_name(name: object) -> bool:
 
 def damaged(path: Path, reason: object) -> ModelError:
     """The error for a file that does not parse."""
-    return ModelError(f'{path} is cut short or damaged ({reason!s:.300}). {download_again(path)}')
+    return ModelError(
+        f'{path} is cut short or damaged ({reason!s:.300}). Download it again.{cache_hint(path)}'
+    )
 
 
-def download_again(path: Path) -> str:
+def cache_hint(path: Path) -> str:
     """In the hub's cache a file is a link, and only the loss of its target has it fetched anew."""
     target = Path(os.path.realpath(path))
     if target.parent.name == 'blobs':
-        return f'Download it again: delete {target}, and the next load does.'
-    return 'Download it again.'
+        return f' For that, delete {target} and load the model again.'
+    return ''
 
 
 def _read(path: Path, size: int = -1) -> bytes:
@@ -77,7 +79,7 @@ def _read(path: Path, size: int = -1) -> bytes:
             f'Cannot read {path} ({error.strerror}). Check its permissions, or download it again.'
         ) from error
     if not data:
-        raise ModelError(f'{path} is empty. {download_again(path)}')
+        raise ModelError(f'{path} is empty. Download it again.{cache_hint(path)}')
     if data.startswith(_LFS_POINTER):
         raise ModelError(f'{path} is a Git LFS pointer, not the file. Run `git lfs pull` there.')
     return data

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from axvlm_ros.backends.model_files import check_file, download_again, read_bytes
+from axvlm_ros.backends.model_files import check_file, damaged, read_bytes
 from axvlm_ros.engine import JsonTokenizer
 from axvlm_ros.errors import ModelError, VlmError
 from axvlm_ros.extras import needs
@@ -66,6 +66,4 @@ def naming_damage(path: Path) -> Iterator[None]:
     except (VlmError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
-        raise ModelError(
-            f'Cannot read the tokenizer {path} ({error!s:.300}). {download_again(path)}'
-        ) from error
+        raise ModelError(f'Cannot read the tokenizer: {damaged(path, error)}') from error

@@ -11,6 +11,15 @@ from urllib.parse import unquote
 from huggingface_hub import constants
 
 NAME, COMMIT = 'nobody/tiny-model', 40 * 'a'
+SMOLVLM_CONFIG = {
+    'model_type': 'smolvlm',
+    'scale_factor': 4,
+    'vision_config': {'image_size': 512, 'patch_size': 16},
+    'text_config': dict.fromkeys(
+        ['hidden_size', 'intermediate_size', 'num_hidden_layers', 'vocab_size'], 64
+    ),
+}
+"""Enough for its weights to be downloaded."""
 
 
 def digest(data):

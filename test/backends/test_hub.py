@@ -1,6 +1,7 @@
 """Downloads by the real child process, from a Hugging Face hub on loopback."""
 
 import errno
+import json
 import logging
 import shutil
 import socket
@@ -13,7 +14,7 @@ from axvlm_ros.backends import hub, hub_faults
 from axvlm_ros.engine import Cancel
 from axvlm_ros.errors import CanceledError, ModelError
 from axvlm_ros.loading import find_folder
-from test.backends.mock_hub import COMMIT, NAME, MockHub
+from test.backends.mock_hub import COMMIT, NAME, SMOLVLM_CONFIG, MockHub
 
 pytest_plugins = ['test.simulator.fixtures']
 
@@ -25,7 +26,7 @@ def server(tmp_path, monkeypatch):
 
 
 CHECKPOINT = {
-    'config.json': b'{"model_type": "smolvlm"}',
+    'config.json': json.dumps(SMOLVLM_CONFIG).encode(),
     'tokenizer.json': b'{}',
     'model.safetensors': b'weights',
 }

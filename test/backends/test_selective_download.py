@@ -14,7 +14,7 @@ from axvlm_ros.finder.siglip_finder import SiglipFinder
 from axvlm_ros.loading import family_name, find_folder
 from test.backends import mock_hub
 from test.backends.axera.published import REFUSED, SUPPORTED
-from test.backends.mock_hub import NAME, MockHub
+from test.backends.mock_hub import NAME, SMOLVLM_CONFIG, MockHub
 
 pytest_plugins = ['test.simulator.fixtures']
 
@@ -27,7 +27,7 @@ def server(tmp_path, monkeypatch):
 
 def checkpoint(*others, **config):
     files = dict.fromkeys(['tokenizer.json', 'model.safetensors', *others], b'x')
-    return files | {'config.json': json.dumps({'model_type': 'smolvlm'} | config).encode()}
+    return files | {'config.json': json.dumps(SMOLVLM_CONFIG | config).encode()}
 
 
 def assert_refused_on_its_configs(server, message, **options):

@@ -35,5 +35,5 @@ def test_damage_is_named_at_the_load(tmp_path, change):
 
 def test_a_huge_id_is_refused_before_a_table_is_made_for_it(tmp_path):
     tokenizer = TokenizerFile(write(tmp_path, lambda spec: spec['model']['vocab'].update(b=2**21)))
-    with pytest.raises(ModelError, match=r"tokenizer\.json \(the token 'b' has the id 2097152"):
+    with pytest.raises(ModelError, match=r"tokenizer\.json .*\(the token 'b' has the id 2097152"):
         tokenizer.for_grammars(3, 2)

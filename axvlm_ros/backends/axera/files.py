@@ -12,7 +12,7 @@ import numpy as np
 from ml_dtypes import bfloat16
 from numpy.typing import NDArray
 
-from axvlm_ros.backends.model_files import check_file, damaged, download_again
+from axvlm_ros.backends.model_files import cache_hint, check_file, damaged
 from axvlm_ros.errors import ModelError
 
 Array = NDArray[Any]
@@ -44,7 +44,7 @@ def check_package_file(path: Path) -> None:
     if size < expected:
         raise ModelError(
             f'{path} is cut short: it has {size:,} of at least {expected:,} bytes. '
-            f'Check the free disk space. {download_again(path)}'
+            f'Check the free disk space and download it again.{cache_hint(path)}'
         )
 
 

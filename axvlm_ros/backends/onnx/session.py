@@ -19,20 +19,19 @@ class Session:
 
     def __init__(self, path: Path, job: LoadJob) -> None:
         job.cancel.check()
-        self._path = path
+        self.path = path
         try:
             self._session = ort.InferenceSession(
                 os.fspath(path), _session_options(job.options), providers=['CPUExecutionProvider']
             )
+            inputs = {node.name: node.shape for node in self._session.get_inputs()}
         except Exception as error:  # ONNX Runtime's errors share no narrower type.
             raise ModelError(
                 f'ONNX Runtime cannot load {path} ({error}). Download or export it again; '
                 'if it is a converted model, check config.json and upgrade onnxruntime.'
             ) from error
         job.resources.callback(delattr, self, '_session')
-        self.inputs: dict[str, list[int | str]] = {
-            node.name: node.shape for node in self._session.get_inputs()
-        }
+        self.inputs: dict[str, list[int | str]] = inputs
         """The shape of each input."""
 
     def run(self, inputs: Mapping[str, Tensor], cancel: Cancel) -> list[Floats]:
@@ -69,7 +68,7 @@ class Session:
             try:
                 yield options
             except Exception as error:
-                raise ModelError(f'ONNX Runtime failed to run {self._path}: {error}') from error
+                raise ModelError(f'ONNX Runtime failed to run {self.path}: {error}') from error
 
 
 def thread_count(options: Options) -> int:

@@ -26,10 +26,15 @@ def recognises(folder: Path) -> bool:
 def load(job: LoadJob) -> Vlm:
     package = Package(job.folder)
     layers = package.layers(LAYERS)
+    config = package.model_config
+    if vision := config.get('vision_config'):
+        vision.with_defaults(image_size=980, patch_size=14).require_multiple(
+            'image_size', 'patch_size'
+        )
     tokenizer = package.tokenizer(job, UPSTREAM)
     loader = Loader(job, package, layers, package.encoders)
     siglip, resampler = loader.encoders
-    processor = _processor(ImageProcessor.from_config(package.model_config, max_tiles=1), siglip)
+    processor = _processor(ImageProcessor.from_config(config, max_tiles=1), siglip)
     if resampler.first_input[1].shape != siglip.first_output.shape:
         raise resampler.mismatch(f'takes {resampler.first_input[1]}, not {siglip.first_output}')
     job.options.warn_if_tiled(f'{MiniCpmV.name} on the NPU')

@@ -24,7 +24,7 @@ class AudioEncoder:
     def __init__(self, session: Session, hidden_size: int) -> None:
         if session.inputs.keys() - {_MASK} != {_FEATURES}:
             raise ModelError(
-                f'{AUDIO_ENCODER_FILE} takes {", ".join(session.inputs)}. Export it with the input '
+                f'{session.path} takes {", ".join(session.inputs)}. Export it with the input '
                 f'{_FEATURES} [1, steps, 160], and {_MASK} [1, steps] if it needs one.'
             )
         self._session = session
@@ -48,7 +48,7 @@ class AudioEncoder:
         output = self._session.run(inputs, cancel)[0]
         if output.shape[::2] != (1, self._hidden_size) or output.ndim != 3 or not output.size:
             raise ModelError(
-                f'{AUDIO_ENCODER_FILE} gave the shape {list(output.shape)}, but the model '
+                f'{self._session.path} gave the shape {list(output.shape)}, but the model '
                 f'takes [1, tokens, {self._hidden_size}]. Export it with a projection to that size.'
             )
         return output.squeeze(0)

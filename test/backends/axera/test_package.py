@@ -123,6 +123,12 @@ def test_a_layer_from_another_build_is_named(package, assert_refused):
     assert_refused(r'l1_together\.axmodel has other shapes than llama_p320_l0', loads=5)
 
 
+def test_a_damaged_size_in_a_config_is_named(package, assert_refused):
+    path = package / 'minicpmv4_tokenizer/config.json'
+    path.write_text(path.read_text().replace('"image_size": 980', '"image_size": 1'))
+    assert_refused(r'minicpmv4_tokenizer/config\.json has the image_size 1')
+
+
 def test_another_models_tokenizer_is_refused(package, assert_refused):
     path = package / 'minicpmv4_tokenizer/tokenizer.json'
     path.write_text(path.read_text().replace('"id": 10,', '"id": 73441,'))
