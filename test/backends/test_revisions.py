@@ -19,11 +19,12 @@ pytest_plugins = ['test.simulator.fixtures']
 pytestmark = pytest.mark.slow
 
 NEWER = 40 * 'b'
+CONFIG = {'model_type': 'siglip', 'text_config': {}, 'vision_config': {}}
 
 
 def checkpoint(weight):
     return {
-        'config.json': json.dumps({'model_type': 'siglip'}).encode(),
+        'config.json': json.dumps(CONFIG).encode(),
         'tokenizer.json': b'{}',
         'model.safetensors': save({'w': np.float32([weight])}),
     }
