@@ -36,7 +36,7 @@ class YamlFile:
 def compose_file(path: Path) -> YamlFile:
     try:
         with path.open('rb') as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)  # A pipe's is 0.
     except OSError as error:
         raise BadRequestError(f'Cannot read {path}: {error.strerror}. Check the path.') from error
     if len(data) > MAX_BYTES:

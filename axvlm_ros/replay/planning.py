@@ -75,7 +75,8 @@ class Plan:
         self._sensors = cache(partial(open_sensors, source, settings=settings))
 
     def add(self, check: Check) -> Outcome:
-        times = check.span.times(self._end(check) if check.span.last is None else 0.0)
+        end = self._end(check) if check.span.last is None else 0.0
+        times = check.span.times(end, self._source.parts_hint)
         if isinstance(check.expectation, ExpectedState):
             return self._add_watch(check, check.expectation, times)
         binding, roi = self._bind(check.topic, check.camera), check.query.roi

@@ -20,12 +20,12 @@ class Span:
     every: float = 1.0
     min_share: float = 1.0
 
-    def times(self, duration: float) -> list[float]:
+    def times(self, duration: float, hint: str = '') -> list[float]:
         last = max(self.first, duration) if self.last is None else self.last
         steps = (last - self.first) / self.every + 1e-9
         if steps >= MAX_SAMPLES:
             raise BadRequestError(
-                f"The span has over {MAX_SAMPLES:,} times; shorten it, or raise 'every'."
+                f"The span has over {MAX_SAMPLES:,} times; shorten it, or raise 'every'.{hint}"
             )
         return [round(self.first + n * self.every, 9) for n in range(math.floor(steps) + 1)]
 
