@@ -15,7 +15,8 @@ from axvlm_ros.frames import Rgb, decode
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bags.storage import IMAGE
 from axvlm_ros.replay.media.base import NO_TOPIC, Media
-from axvlm_ros.replay.media.video import Video
+from axvlm_ros.replay.media.containers import is_video
+from axvlm_ros.replay.media.video_playback import play_video
 from axvlm_ros.replay.sources import open_source
 
 if TYPE_CHECKING:
@@ -52,8 +53,10 @@ class FrameSource:
 def open_playback(sources: Sequence[Path], topic: str | None, hold: float) -> Iterator[FrameSource]:
     """`topic` picks one of a bag's cameras, or names the topic for a video or pictures."""
     with ExitStack() as cleanup:
-        opened = [cleanup.enter_context(open_source(path)) for path in sources]
-        media = [source for source in opened if isinstance(source, Media)]
+        opened = [
+            path if is_video(path) else cleanup.enter_context(open_source(path)) for path in sources
+        ]
+        media = [source for source in opened if isinstance(source, Media | Path)]
         if len(media) == len(opened):
             yield _one_after_another(media, topic or DEFAULT_TOPIC, hold)
         elif len(opened) == 1:
@@ -62,22 +65,34 @@ def open_playback(sources: Sequence[Path], topic: str | None, hold: float) -> It
             raise BadRequestError('A bag is played alone; give one bag, or only pictures.')
 
 
-def _one_after_another(media: Sequence[Media], topic: str, hold: float) -> FrameSource:
-    repeats = max(1, round(hold * PICTURE_RATE))
+def _one_after_another(media: Sequence[Media | Path], topic: str, hold: float) -> FrameSource:
+    """A path is a video's."""
 
     def frames() -> Iterator[TimedFrame]:
-        start = 0.0
+        end = 0.0
         for source in media:
-            is_video = isinstance(source, Video)
-            for seconds, _, number in source.timeline([NO_TOPIC]):
-                rgb = _limit_size(decode(source.frame(NO_TOPIC, number).message()))
-                for repeat in range(1 if is_video else repeats):
-                    offset = seconds if is_video else (number + repeat / repeats) * hold
-                    yield TimedFrame(start + offset, topic, rgb)
-            start += source.end_ns / 1e9 if is_video else len(source.times(NO_TOPIC)) * hold
+            start = end
+            shown = _video(source) if isinstance(source, Path) else _pictures(source, hold)
+            for seconds, until, rgb in shown:
+                yield TimedFrame(start + seconds, topic, rgb)
+                end = start + until
 
+    for video in (source for source in media[1:] if isinstance(source, Path)):
+        next(play_video(video))
     next(frames())  # A first file that cannot be shown is refused before anything starts.
     return FrameSource({topic: IMAGE}, frames)
+
+
+def _video(path: Path) -> Iterator[tuple[float, float, Rgb]]:
+    return ((seconds, until, _limit_size(rgb)) for seconds, until, rgb in play_video(path))
+
+
+def _pictures(source: Media, hold: float) -> Iterator[tuple[float, float, Rgb]]:
+    repeats = max(1, round(hold * PICTURE_RATE))
+    for number in range(len(source.times(NO_TOPIC))):
+        rgb = _limit_size(decode(source.frame(NO_TOPIC, number).message()))
+        for repeat in range(repeats):
+            yield (number + repeat / repeats) * hold, (number + 1) * hold, rgb
 
 
 def _recording(bag: 'Bag', wanted: str | None) -> FrameSource:

@@ -9,7 +9,6 @@ from axvlm_ros.extras import needs
 from axvlm_ros.replay.bags import files
 from axvlm_ros.replay.media.containers import is_heif, is_video
 from axvlm_ros.replay.media.pictures import SUFFIXES, Folder, Picture, list_folder
-from axvlm_ros.replay.media.video import Video
 from axvlm_ros.replay.source import Source
 
 _STORAGE_NAME = re.compile(r'.*\.(db3|mcap|bag)(\.zstd?)?')
@@ -31,6 +30,8 @@ def open_source(path: Path, *, sensors: bool = False) -> Source:
     if is_heif(path):
         raise BadFrameError(f"'{path}' is a HEIC or AVIF picture. Convert it to JPEG or PNG.")
     if is_video(path):
+        with needs('video'):
+            from axvlm_ros.replay.media.video import Video
         return Video(path)
     try:
         return Picture(path)

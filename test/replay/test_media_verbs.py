@@ -206,21 +206,28 @@ def test_a_mistake_is_told_with_its_line_before_the_model_is_asked(head, check, 
     assert not vlm.calls
 
 
-def test_a_picture_and_a_video_need_no_extra(files):
+def test_pictures_and_playing_a_video_need_no_extra(files):
     script = """
 import sys
 sys.modules.update(dict.fromkeys(['av', 'jinja2', 'lz4', 'mcap', 'rosbags', 'zstandard']))
 import axvlm_ros.cli.ask, axvlm_ros.cli.find
 from axvlm_ros.dispatch import Settings
+from axvlm_ros.errors import MissingExtraError
 from axvlm_ros.replay import scene_at
 from axvlm_ros.replay.playing import open_playback
 from axvlm_ros.replay.search.recordings import Selection, open_recording
 from pathlib import Path
-for path in map(Path, ['red.png', 'photos', 'clip.mkv']):
+for path in map(Path, ['red.png', 'photos']):
     with open_recording(path, Selection(), Settings()) as recording:
         print(len([frame.scene().pictures() for frame in recording.frames]), end=' ')
     with open_playback([path], None, 0.2) as playback:
         print(len(list(playback.frames())), len(scene_at(path, Settings(), None, 0).pictures()))
+with open_playback([Path('clip.mkv')], None, 0.2) as playback:
+    print(len(list(playback.frames())))
+try:
+    scene_at(Path('clip.mkv'), Settings(), None, 0)
+except MissingExtraError as error:
+    print(str(error).split()[-1])
 """
     ended = subprocess.run([sys.executable, '-c', script], capture_output=True, text=True)
-    assert ended.stdout == '1 1 1\n3 3 1\n6 6 1\n', ended.stderr
+    assert ended.stdout == '1 1 1\n3 3 1\n6\n".[video]"\n', ended.stderr

@@ -1,3 +1,5 @@
+import os
+
 import cv2
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from axvlm_ros.errors import VlmError
 from axvlm_ros.replay.playing import open_playback
 from test.pictures import BLUE, GREEN, RED, plain
 from test.replay.recordings import image, write_mcap
+from test.replay.videos import number_of, numbered, write_count, write_video
 
 
 def frames(*sources, topic=None):
@@ -39,6 +42,31 @@ def test_a_video_keeps_its_rate_and_colours(name, codec, tmp_path):
     shown = frames(tmp_path / name, topic='front')
     assert [(s.topic, s.seconds) for s in shown] == [('front', 0), ('front', 0.25), ('front', 0.5)]
     assert np.allclose([frame.content[24, 32] for frame in shown], [RED, GREEN, BLUE], atol=12)
+
+
+def test_videos_play_upright_one_after_another_on_their_own_times(tmp_path):
+    uneven = write_count(tmp_path / 'uneven.mkv', [0, 100, 200, 900, 1000])
+    stored = np.rot90(numbered(5), -1)
+    shown = frames(uneven, write_video(tmp_path / 'phone.mp4', [stored], [0], rotation=90))
+    assert [number_of(frame.content) for frame in shown] == [0, 1, 2, 3, 4, 5]
+    assert [frame.seconds for frame in shown[:5]] == pytest.approx([0, 0.1, 0.2, 0.9, 1])
+    assert 1 < shown[5].seconds < 1.3
+
+
+def test_a_video_plays_on_through_damage(tmp_path):
+    path = write_count(tmp_path / 'clip.avi', range(0, 900, 100), codec='mjpeg')
+    data = path.read_bytes()
+    start = data.index(b'\xff\xd8', len(data) - 1500)
+    end = data.index(b'\xff\xd9', start)
+    path.write_bytes(data[:start] + bytes(end - start) + data[end:])
+    numbers = [number_of(frame.content) for frame in frames(path)]
+    assert (len(numbers), numbers[-1]) == (8, 8)
+
+
+def test_a_name_that_would_crash_opencv_is_refused(tmp_path):
+    path = write_count(tmp_path / 'clip.mp4', [0]).rename(tmp_path / os.fsdecode(b'\xff.mp4'))
+    with pytest.raises(VlmError, match='is not UTF-8'):
+        frames(path)
 
 
 def test_a_bags_cameras_play_in_step_or_one_alone(tmp_path):

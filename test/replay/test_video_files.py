@@ -3,17 +3,28 @@ import os
 import random
 import struct
 from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
 
-import cv2
+import av
 import numpy as np
 import pytest
 
 from axvlm_ros.errors import BadFrameError, NoFrameError
 from axvlm_ros.frames import decode
 from axvlm_ros.replay import frame_at
+from axvlm_ros.replay.media import video_index, video_pass
 from axvlm_ros.replay.sampling import sample_frames
 from axvlm_ros.replay.sources import open_source
-from test.replay.videos import number_of, numbered, write_count, write_video
+from test.replay.videos import (
+    decoded,
+    number_of,
+    numbered,
+    panning,
+    remux,
+    write_count,
+    write_video,
+)
 
 STEADY = list(range(0, 8000, 100))
 # Dense, then sparse, then dense, so that the mean rate misses in both directions.
@@ -25,28 +36,34 @@ def shown(video, seconds):
 
 
 @pytest.fixture
-def captures(monkeypatch):
-    """Every cv2.VideoCapture, with how often it decoded and sought."""
-    captures = []
+def work(monkeypatch):
+    """Each container that is opened for decoding, and each packet that is decoded."""
+    work = SimpleNamespace(containers=[], packets=[])
 
-    class Counting:
-        def __init__(self, *arguments, real=cv2.VideoCapture):
-            self.real, self.grabs, self.seeks = real(*arguments), 0, 0
-            captures.append(self)
+    def open_container(path):
+        work.containers.append(video_index.open_container(path))
+        return work.containers[-1]
 
-        def grab(self):
-            self.grabs += 1
-            return self.real.grab()
+    def read(self, number, real=video_pass.Pass._read):
+        work.packets.append(number)
+        return real(self, number)
 
-        def set(self, name, value):
-            self.seeks += name == cv2.CAP_PROP_POS_MSEC
-            return self.real.set(name, value)
+    monkeypatch.setattr(video_pass, 'open_container', open_container)
+    monkeypatch.setattr(video_pass.Pass, '_read', read)
+    return work
 
-        def __getattr__(self, name):
-            return getattr(self.real, name)
 
-    monkeypatch.setattr(cv2, 'VideoCapture', Counting)
-    return captures
+def count_open(containers):
+    return sum(len(container.streams) for container in containers)
+
+
+def assert_reads_as(path, pictures):
+    count = len(pictures)
+    with open_source(path) as video:
+        assert (len(video.times('')), video.warnings) == (count, [])
+        for number in [*range(count - 1, 0, -4), *range(count)]:
+            picture = decode(video.frame('', number).message())
+            assert np.array_equal(picture, pictures[number]), number
 
 
 @pytest.mark.parametrize(
@@ -68,6 +85,63 @@ def test_a_time_gives_the_frame_that_shows_then_in_any_order(name, times, option
         assert (video.is_truncated, video.warnings) == (False, [])
         with pytest.raises(NoFrameError, match='The video ends before'):
             shown(video, times[-1] / 1000 + 1)
+
+
+@pytest.mark.parametrize(
+    ('name', 'options'),
+    [
+        ('open.mp4', {'x264': 'open-gop=1:ref=4'}),
+        ('open.avi', {'x264': 'open-gop=1:ref=4'}),
+        ('refresh.mp4', {'x264': 'intra-refresh=1:bframes=0:keyint=16'}),
+        ('fragments.mp4', {'movflags': 'frag_keyframe+empty_moov'}),
+        ('stream.mkv', {'live': '1'}),
+        ('h265.mov', {'codec': 'libx265'}),
+        ('mpeg4.avi', {'codec': 'mpeg4'}),
+        ('vp8.webm', {'codec': 'libvpx'}),
+        ('vp9.webm', {'codec': 'libvpx-vp9'}),
+        ('av1.mp4', {'codec': 'libsvtav1'}),
+    ],
+)
+def test_any_frame_is_the_one_that_decoding_from_the_start_gives(name, options, tmp_path):
+    path = write_video(tmp_path / name, panning(30), STEADY[:30], **options)
+    assert_reads_as(path, decoded(path))
+
+
+def test_b_frames_that_were_given_their_times_of_decoding_show_in_order(tmp_path):
+    """As after `ffmpeg -i camera.h264 -c copy`."""
+
+    def retime(packets):
+        for number, packet in enumerate(packets):
+            packet.pts = packet.dts = number * 100
+        return packets
+
+    path = write_count(tmp_path / 'a.mkv', STEADY[:20])
+    assert_reads_as(remux(path, tmp_path / 'b.mp4', retime), decoded(path))
+
+
+def test_a_video_may_change_its_size(tmp_path):
+    small = write_video(tmp_path / 'a.avi', panning(14), STEADY[:14], x264='bframes=0')
+    wide = [np.hstack([each, each]) for each in panning(14)]
+    large = write_video(tmp_path / 'b.avi', wide, STEADY[:14], x264='bframes=0')
+
+    def append(packets):
+        with av.open(str(large)) as file:
+            packets += list(file.demux())[:-1]
+        for number, packet in enumerate(packets):
+            packet.pts = packet.dts = number
+        return packets
+
+    assert_reads_as(remux(small, tmp_path / 'both.avi', append), decoded(small) + decoded(large))
+
+
+def test_a_video_that_starts_late_counts_from_its_start(tmp_path):
+    with open_source(write_count(tmp_path / 'clip.mkv', range(60_000, 60_900, 100))) as video:
+        assert [shown(video, seconds) for seconds in (0, 0.35)] == [0, 3]
+
+
+def test_a_video_that_starts_at_an_open_key_frame_starts_with_its_first_whole_frame(tmp_path):
+    path = write_count(tmp_path / 'a.mkv', STEADY[:20], codec='libx265')
+    assert_reads_as(remux(path, tmp_path / 'b.mkv', lambda all_: all_[9:]), decoded(path)[12:])
 
 
 def test_a_video_that_an_edit_list_trims_starts_where_a_player_starts_it(tmp_path):
@@ -96,62 +170,49 @@ def test_a_frame_that_shows_for_long_is_sampled(tmp_path):
         assert sample_frames(video, '', 5, 2.0).tolist() == [0, 1, 3]
 
 
-def test_two_readers_at_different_places_each_decode_the_video_once(tmp_path, captures):
+def test_two_readers_at_different_places_each_decode_the_video_once(tmp_path, work):
     with open_source(write_count(tmp_path / 'clip.mp4')) as video:
         count = len(video.times(''))
         for ahead in range(count + 30):
             for number in {ahead, ahead - 30} & set(range(count)):
                 assert number_of(decode(video.frame('', number).message())) == number
-    assert sum(each.grabs for each in captures) <= 3 * count + 2
-    assert sum(each.seeks for each in captures) == 0
+    assert count < len(work.packets) <= 2 * count
+    assert len(work.containers) == 2
 
 
-def test_an_early_moment_needs_no_later_frame(tmp_path, captures):
-    assert frame_at(write_count(tmp_path / 'clip.mp4'), None, 0.35, 2.0).seconds == 0.3
-    assert sum(each.grabs for each in captures) < 10
+@pytest.mark.parametrize('name', ['clip.mp4', 'clip.mkv'])
+def test_a_moment_is_decoded_from_its_key_frame(name, tmp_path, work):
+    assert frame_at(write_count(tmp_path / name), None, 6.15, 2.0).seconds == 6.1
+    assert set(work.packets) < set(range(60, 72))
 
 
-def test_many_open_videos_hold_few_decoders(tmp_path, captures):
+def test_sampling_skips_to_key_frames_in_one_open_file(tmp_path, work):
+    with open_source(write_count(tmp_path / 'clip.mp4')) as video:
+        assert [shown(video, seconds) for seconds in (0, 2.4, 4.8, 7.2)] == [0, 24, 48, 72]
+    assert len(work.packets) <= 16
+    assert len(work.containers) == 1
+
+
+def test_many_open_videos_hold_few_decoders(tmp_path, work):
     path = write_count(tmp_path / 'clip.mp4', STEADY[:9])
     with ExitStack() as cleanup:
         videos = [cleanup.enter_context(open_source(path)) for _ in range(7)]
         assert [shown(video, 0.5) for video in videos] == [5] * 7
-        assert sum(each.isOpened() for each in captures) <= 4
-    assert not any(each.isOpened() for each in captures)
+        assert count_open(work.containers) == 4
+    assert not count_open(work.containers)
 
 
-@pytest.mark.parametrize('fill', [b'', b'\0'])
-@pytest.mark.parametrize('name', ['clip.mp4', 'clip.mkv', 'clip.avi'])
-def test_a_cut_video_gives_only_frames_that_are_whole(name, fill, tmp_path):
-    noise = np.random.default_rng(0).integers(0, 256, (80, 32, 64, 3), np.uint8)
-    pictures = [np.vstack([numbered(n), noise[n]]) for n in range(80)]
-    muxer = {'movflags': 'faststart'} if name == 'clip.mp4' else {}
-    path = write_video(tmp_path / name, pictures, STEADY, **muxer)
-    data = path.read_bytes()
-    with open_source(path) as video:
-        whole = [decode(frame.message()) for frame in video.frames('', range(80))]
-    kept = len(data) * 92 // 100
-    path.write_bytes(data[:kept] + fill * (len(data) - kept))
-    with open_source(path) as video:
-        count = len(video.times(''))
-        assert 60 < count < 78
-        assert video.times('').tolist() == [time * 10**6 for time in STEADY[:count]]
-        left = [decode(frame.message()) for frame in video.frames('', range(count))]
-        np.testing.assert_array_equal(left, whole[:count])
-        assert video.is_truncated
-        with pytest.raises(NoFrameError, match=r'cut short at .* is lost'):
-            shown(video, count / 10)
+def test_any_name_is_only_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = Path(os.fsdecode(b'concat:\xff%d.mp4'))
+    with open_source(write_count(tmp_path / 'clip.mp4', STEADY[:3]).rename(name)) as video:
+        assert shown(video, 0.2) == 2
 
 
-def test_a_video_that_changes_while_it_is_open_gives_no_other_frame(tmp_path):
-    with open_source(write_count(tmp_path / 'clip.mkv', STEADY[:9])) as video:
-        video.times('')
-        write_count(tmp_path / 'clip.mkv', UNEVEN[:9])
-        with pytest.raises(BadFrameError, match=r"clip.mkv' at 0.500 s cannot be decoded"):
-            shown(video, 0.5)
-
-
-def test_a_name_that_would_crash_opencv_is_refused(tmp_path):
-    path = write_count(tmp_path / 'clip.mp4', [0]).rename(tmp_path / os.fsdecode(b'\xff.mp4'))
-    with pytest.raises(BadFrameError, match='is not UTF-8'):
+def test_a_video_over_the_limit_is_refused_at_once(tmp_path):
+    path = write_count(tmp_path / 'clip.avi', [0], codec='mjpeg')
+    data = path.read_bytes().replace(struct.pack('<II', 64, 32), struct.pack('<II', 8000, 8000))
+    sizes = struct.pack('>BHH', 8, 32, 64), struct.pack('>BHH', 8, 8000, 8000)
+    path.write_bytes(data.replace(*sizes))
+    with pytest.raises(BadFrameError, match='36 megapixels'):
         open_source(path)

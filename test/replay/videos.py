@@ -1,11 +1,21 @@
-"""Video files that PyAV writes, independently of the OpenCV that reads them."""
+"""Small video files, from real encoders and muxers."""
 
+import math
+import struct
 from fractions import Fraction
 
 import av
 import numpy as np
 
-B_FRAMES = {'x264-params': 'keyint=12:bframes=3:b-adapt=0:scenecut=0:threads=1'}
+_B_FRAMES = 'keyint=12:bframes=3:b-adapt=0:scenecut=0'
+_ENCODERS = {
+    'libx264': {'x264-params': f'{_B_FRAMES}:threads=1'},
+    'libx265': {'x265-params': f'{_B_FRAMES}:log-level=none:pools=none', 'preset': 'ultrafast'},
+    'libsvtav1': {'preset': '11', 'svtav1-params': 'lp=1'},
+    'libvpx-vp9': {'cpu-used': '8'},
+    'mpeg4': {'bf': '2'},
+}
+"""Each has a key frame every 12 frames. H.265's and MPEG-4's GOPs are open."""
 
 
 def numbered(number):
@@ -20,23 +30,54 @@ def number_of(picture):
     return sum(int(picture[8, 8 * bit + 4, 1] > 128) << bit for bit in range(8))
 
 
-def write_video(path, pictures, milliseconds, *, codec='libx264', rotation=0, **muxer):
-    """`rotation` is the tag's, anticlockwise."""
+def panning(count):
+    """Pictures that build on one another, so that damage to one spreads."""
+    scene = np.random.default_rng(0).integers(0, 256, (16, 16 + count, 3), np.uint8)
+    scene = scene.repeat(4, 0).repeat(4, 1)
+    return [scene[:, 2 * number : 2 * number + 64] for number in range(count)]
+
+
+def write_video(path, pictures, milliseconds, *, codec='libx264', rotation=0, x264='', **muxer):
+    """`rotation` is an MP4's tag, anticlockwise."""
+    options = {'g': '12', **_ENCODERS.get(codec, {})}
+    if x264:
+        options['x264-params'] += f':{x264}'
     with av.open(str(path), 'w', options=muxer) as file:
-        stream = file.add_stream(codec, rate=10, options=B_FRAMES if codec == 'libx264' else {})
+        stream = file.add_stream(codec, rate=10, options=options)
+        stream.thread_count = 1
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = 'yuvj420p' if codec == 'mjpeg' else 'yuv420p'
         tick = 100 if path.suffix == '.avi' else 1
         stream.codec_context.time_base = Fraction(tick, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
         for picture, time in zip(pictures, milliseconds, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format='rgb24')
             frame.pts, frame.time_base = time // tick, stream.codec_context.time_base
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
+    if rotation:
+        data = bytearray(path.read_bytes())
+        cos, sin = (round(f(math.radians(rotation))) << 16 for f in (math.cos, math.sin))
+        struct.pack_into('>5i', data, data.rindex(b'tkhd') + 44, cos, -sin, 0, sin, cos)
+        path.write_bytes(data)
     return path
 
 
 def write_count(path, milliseconds=range(0, 8000, 100), **options):
     return write_video(path, [*map(numbered, range(len(milliseconds)))], milliseconds, **options)
+
+
+def decoded(path):
+    """Its pictures, as FFmpeg gives them from start to end."""
+    with av.open(str(path)) as file:
+        file.streams.video[0].thread_count = 1
+        return [frame.to_ndarray(format='rgb24') for frame in file.decode(video=0)]
+
+
+def remux(path, target, change):
+    """`change` takes the list of its packets, and gives those to write."""
+    with av.open(str(path)) as file, av.open(str(target), 'w') as output:
+        stream = output.add_stream_from_template(file.streams.video[0])
+        for packet in change([packet for packet in file.demux() if packet.size]):
+            packet.stream = stream
+            output.mux(packet)
+    return target

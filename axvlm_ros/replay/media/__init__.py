@@ -1,1 +1,1 @@
-"""Videos, pictures and folders of pictures, as sources. They need no extra."""
+"""Videos, pictures and folders of pictures, as sources. Only a video needs an extra."""

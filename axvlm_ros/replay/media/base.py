@@ -4,10 +4,9 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
-from axvlm_ros.errors import BadFrameError, BadRequestError
+from axvlm_ros.errors import BadRequestError
 from axvlm_ros.frames import Rgb
 from axvlm_ros.frames.messages import image_message, make_header
-from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.source import Source
 
 NO_TOPIC = ''
@@ -47,13 +46,6 @@ class Media(Source):
     @abstractmethod
     def _showing(self, time_ns: int, max_frame_age: float) -> int:
         """Raises NoFrameError where nothing shows."""
-
-
-class UnreadableFrame(BagFrame):
-    """Its `damage` is a whole sentence."""
-
-    def message(self) -> Any:
-        raise BadFrameError(self.damage)
 
 
 def stamped_message(picture: Rgb, time_ns: int) -> Any:

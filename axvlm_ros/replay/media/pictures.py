@@ -16,7 +16,7 @@ from axvlm_ros.frames import as_rgb
 from axvlm_ros.frames.pictures import open_image
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bags.storage import IMAGE
-from axvlm_ros.replay.media.base import NO_TOPIC, Media, UnreadableFrame, stamped_message
+from axvlm_ros.replay.media.base import NO_TOPIC, Media, stamped_message
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +116,7 @@ def _read(file: Path, number: int) -> BagFrame:
         why = f'it is no bag or video, and a picture has at most {_MAX_BYTES // 10**6} MB'
     except OSError as error:
         why = str(error.strerror)
-    return UnreadableFrame(*fields, b'', f"'{file}' cannot be read: {why}.")
+    return BagFrame(*fields, b'', problem=f"'{file}' cannot be read: {why}.")
 
 
 def list_folder(folder: Path) -> tuple[list[Path], list[Path]]:

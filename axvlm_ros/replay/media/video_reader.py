@@ -1,133 +1,87 @@
-"""A video file's frames by their numbers, from OpenCV.
+"""A video file's frames by their numbers."""
 
-OpenCV seeks by the mean frame rate, and its times of undecoded packets ignore edit lists. So a
-frame is known by the timestamp that it had when the file was first decoded from its start.
-"""
+from contextlib import closing
+from typing import Any
 
-import re
-from array import array
-from pathlib import Path
+import av
+import numpy as np
 
 from axvlm_ros.errors import BadFrameError
-from axvlm_ros.frames import Rgb, as_rgb
+from axvlm_ros.frames import Rgb
+from axvlm_ros.replay.media.video_index import VideoIndex
+from axvlm_ros.replay.media.video_pass import Pass
 
-_MAX_DECODERS = 4
-_MAX_RETRIES = 10_000
+_MAX_PASSES = 4
+_DAMAGED = (
+    'the file is damaged since its last key frame, or has changed. Frames can be read again from '
+    'the next key frame'
+)
 
-
-class _Decoder:
-    """It holds frame `number`."""
-
-    def __init__(self, path: Path, reader: 'VideoReader') -> None:
-        import cv2
-
-        self.reader = reader
-        self._cv2 = cv2
-        self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Its default differs by release.
-        self.rate = self._capture.get(cv2.CAP_PROP_FPS)
-        self.count = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        sides = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
-        self.size = [max(1, int(self._capture.get(side))) for side in sides]
-        self.number = -1
-
-    def step(self) -> int | None:
-        """The next frame's timestamp in nanoseconds; None at the end, or at damage."""
-        self.number += 1
-        if not self._capture.grab():
-            return None
-        return max(0, round(min(self._capture.get(self._cv2.CAP_PROP_POS_MSEC), 1e12) * 1e6))
-
-    def seek(self, time_ns: int) -> None:
-        self._capture.set(self._cv2.CAP_PROP_POS_MSEC, time_ns / 1e6)
-
-    def pixels(self) -> Rgb | None:
-        is_decoded, bgr = self._capture.retrieve()
-        return as_rgb(bgr[..., ::-1]) if is_decoded else None
-
-    def close(self) -> None:
-        self._capture.release()
-
-
-_decoders: list[_Decoder] = []
-"""Of all videos, the least recently used first. Each holds many frames, so few stay open."""
+_passes: list[Pass] = []
+"""Of all videos, the least recently used first. Each holds many pictures, so few stay open."""
 
 
 class VideoReader:
-    """A decoder only moves forward, and each place that is read has one, so a pass is linear."""
+    """Each place that is read has a decoder that moves forward, so a whole reading is linear."""
 
-    def __init__(self, path: Path) -> None:
-        if re.search('[\ud800-\udfff]', str(path.resolve())):  # OpenCV would crash.
-            raise BadFrameError(f"The path of the video '{path}' is not UTF-8. Rename it.")
-        self._path = path
-        first = self._open()
-        self.rate = first.rate if first.rate > 0 else 30.0
-        self.stated_count = first.count
-        """What the file says; it may be an estimate, or nonsense."""
-        self.stamps = array('q')
-        """Of the frames that have been reached so far."""
-        self.stopped_at_damage = False
-        self.size = first.size
+    def __init__(self, index: VideoIndex) -> None:
+        self._index = index
+        self._orders: dict[int, tuple[int, list[int]] | None] = {}
 
     def close(self) -> None:
-        for decoder in [each for each in _decoders if each.reader is self]:
-            self._drop(decoder)
+        for each in [each for each in _passes if each.index is self._index]:
+            _passes.remove(each)
+            each.close()
 
-    def extend(self) -> bool:
-        """Add the next frame to `stamps`; False if there is none."""
-        if not (decoder := self._reach(len(self.stamps) - 1)):
-            self.stopped_at_damage = True
-            return False
-        if (stamp := decoder.step()) is not None:
-            self.stamps.append(stamp)
-            return True
-        retries = range(int(min(max(self.stated_count - len(self.stamps), 1), _MAX_RETRIES)))
-        self.stopped_at_damage = any(decoder.step() is not None for _ in retries)
-        self._drop(decoder)
-        return False
-
-    def pixels(self, number: int) -> Rgb:
+    def pixels(self, frame: int) -> Rgb:
         """Upright by the file's rotation tag."""
-        decoder = self._reach(number)
-        if decoder is None or (picture := decoder.pixels()) is None:
-            raise BadFrameError('the file is damaged there, or has changed')
-        return picture
+        try:
+            if picture := self._picture(int(self._index.frames[frame])):
+                rgb = picture.to_ndarray(format='rgb24')
+                return np.array(np.rot90(rgb, round(picture.rotation / 90)), order='C')
+        except (av.FFmpegError, OSError, IndexError) as error:
+            self.close()
+            raise BadFrameError(_DAMAGED) from error
+        raise BadFrameError(_DAMAGED)
 
-    def _reach(self, number: int) -> _Decoder | None:
-        behind = [each for each in _decoders if each.reader is self and each.number <= number]
-        nearest = max(behind, key=lambda decoder: decoder.number, default=None)
-        # A decoder that has sought may lose frames that one from the start does not.
-        reached = self._advance(nearest or self._seek(number), number)
-        return reached or self._advance(self._open(), number)
-
-    def _advance(self, decoder: _Decoder, number: int) -> _Decoder | None:
-        while decoder.number < number:
-            if decoder.step() != self.stamps[decoder.number]:
-                self._drop(decoder)
+    def _picture(self, number: int) -> Any:
+        group = self._index.group(number)
+        # In an open GOP, or with intra refresh, a picture builds on the group before.
+        starts = self._index.keys[max(0, group - 2) : group + 1][::-1].tolist()
+        if self._index.hides_order:
+            if group not in self._orders:
+                self._orders[group] = self._learn_order(group, starts)
+            if not (learnt := self._orders[group]):
                 return None
-        _decoders.remove(decoder)
-        _decoders.append(decoder)
-        return decoder
+            starts, number = [learnt[0]], learnt[1][number - starts[0]]
+        for start in starts:
+            picture = (chosen := self._pass_to(number, start)).picture(number)
+            if chosen.fault < start:  # It came from an earlier group, which proved damaged.
+                picture = (chosen := self._pass_to(number, start)).picture(number)
+            if picture or chosen.fault <= number:
+                return picture
+        return None
 
-    def _seek(self, number: int) -> _Decoder:
-        """A new decoder at that frame or before it. Where a seek lands is checked."""
-        decoder, margin = self._open(), 1
-        while margin < number:
-            decoder.seek(self.stamps[number - margin])
-            stamp = decoder.step()
-            if stamp and self.stamps.count(stamp) == 1 and self.stamps.index(stamp) <= number:
-                decoder.number = self.stamps.index(stamp)
-                return decoder
-            margin *= 4
-        self._drop(decoder)
-        return self._open()
+    def _learn_order(self, group: int, starts: list[int]) -> tuple[int, list[int]] | None:
+        """Where to start decoding for that group, and its packets in the order of showing."""
+        keys = self._index.keys
+        stop = int(keys[group + 1]) if group + 1 < len(keys) else len(self._index.packets)
+        for start in starts:
+            with closing(Pass(self._index, start)) as trial:
+                if order := trial.order(starts[0], stop):
+                    return start, order
+        return None
 
-    def _open(self) -> _Decoder:
-        if len(_decoders) == _MAX_DECODERS:
-            self._drop(_decoders[0])
-        _decoders.append(_Decoder(self._path, self))
-        return _decoders[-1]
-
-    def _drop(self, decoder: _Decoder) -> None:
-        _decoders.remove(decoder)
-        decoder.close()
+    def _pass_to(self, number: int, start: int) -> Pass:
+        ours = (each for each in _passes if each.index is self._index)
+        usable = [e for e in ours if e.start <= start <= e.fault and e.can_tell(number)]
+        if usable:
+            _passes.remove(chosen := max(usable, key=lambda each: each.next))
+            if chosen.next < start:
+                chosen.seek(start)
+        else:
+            if len(_passes) == _MAX_PASSES:
+                _passes.pop(0).close()
+            chosen = Pass(self._index, start)
+        _passes.append(chosen)
+        return chosen

@@ -11,7 +11,6 @@ from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames.messages import image_message
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bindings import CameraBinding
-from axvlm_ros.replay.media.base import UnreadableFrame
 from axvlm_ros.replay.search.checks import FindExecutor, FindTask
 from axvlm_ros.replay.search.recordings import frame_scene
 
@@ -44,7 +43,7 @@ class _CropTask(FindTask):
             scene = frame_scene(frame, self.whole.binding, self.whole.roi)
             [crop] = replace(scene, rotate=0).pictures()
         except (BadFrameError, BadRequestError) as error:
-            return UnreadableFrame(*when, b'', str(error))
+            return BagFrame(*when, b'', problem=str(error))
         return BagFrame(*when, b'', decoded=image_message(crop))
 
 
