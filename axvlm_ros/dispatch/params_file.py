@@ -12,7 +12,7 @@ from yaml.constructor import SafeConstructor
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.errors import BadRequestError, spelled
 from axvlm_ros.params.parser import PARAMETERS, ParamsFile, parse_params_file, values_of
-from axvlm_ros.params.section import NAME, WILDCARDS, Section
+from axvlm_ros.params.section import NAME, WILDCARDS, Section, parts_of
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +36,12 @@ def read_params_file(path: Path, node: str | None = None) -> dict[str, Any]:
         )
     sections, doubt = _of_node(file, node) if node else _of_default_node(file)
     values = values_of(sections)
-    if not node and (refusal := _refusal(values)) and (lax := _lax_values(file)) is not None:
-        values = lax
-        doubt = (
-            f'gives /{_NAME} values that it refuses, so the robot will differ: {refusal} '
-            'Meanwhile it is read as plain YAML, whatever node its sections name.'
-        )
+    if not node and (refusal := _refusal(values)):
+        differs = f'gives /{_NAME} values that it refuses, so the robot will differ: {refusal}'
+        if (lax := _lax_values(file, sections)) is not None:
+            values, doubt = lax, f'{differs} Meanwhile they are read as plain YAML.'
+        elif (lax := _lax_values(file)) is not None:
+            values, doubt = lax, f"{differs} Meanwhile other nodes' sections are read too."
     for warning in file.warnings(sections):
         logger.warning('%s', warning)
     if doubt:
@@ -102,7 +102,7 @@ def _refusal(values: dict[str, Any]) -> str:
     return ''
 
 
-def _lax_values(file: ParamsFile) -> dict[str, Any] | None:
+def _lax_values(file: ParamsFile, only: Sequence[Section] = ()) -> dict[str, Any] | None:
     """As version 0.1.0 read the file, if it did: with YAML's types, and ignoring namespaces.
 
     Stored files must still open, also with `watches: null` or `timeout: 1:30`.
@@ -116,6 +116,9 @@ def _lax_values(file: ParamsFile) -> dict[str, Any] | None:
         if PARAMETERS in keys[:-1]:
             at = keys.index(PARAMETERS)
             sections.setdefault('/'.join(keys[:at]), {})['.'.join(keys[at + 1 :])] = value
+    if only:
+        wanted = [section.parts for section in only]
+        sections = {key: values for key, values in sections.items() if parts_of(key) in wanted}
     named = {key for key in sections if key.rpartition('/')[2] not in WILDCARDS}
     ours = {key for key in named if key.rpartition('/')[2] == _NAME} or named
     chosen = [values for key, values in sections.items() if key in ours or key not in named]

@@ -164,3 +164,8 @@ def test_only_the_first_unknown_names_are_listed(write, caplog):
     read_settings(None, write(section('vlm', ', '.join(f'p{at}: 1' for at in range(60)))))
     assert len(caplog.messages) == 51
     assert '10 more names' in caplog.messages[-1]
+
+
+def test_reading_plain_yaml_does_not_bring_in_another_nodes_section(write):
+    file = write(section('/**', 'watches: null') + section('detector', 'min_confidence: 0.95'))
+    assert read_params_file(file) == {'watches': None}

@@ -99,3 +99,8 @@ def test_a_params_file_that_cannot_be_followed_says_why(tmp_path, text, words):
     (tmp_path / 'p.yaml').write_text(text)
     with pytest.raises(BadRequestError, match=words):
         read_params_file(tmp_path / 'p.yaml')
+
+
+def test_an_extra_body_without_its_quotes_is_told_so():
+    [warning] = Settings().warnings(['server.extra_body.reasoning_effort'])
+    assert 'in single quotes' in warning
