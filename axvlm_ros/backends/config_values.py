@@ -32,6 +32,10 @@ _FLAG = Rule('true or false', lambda v: type(v) is bool)
 _TEXT = Rule('a text', lambda v: type(v) is str)
 _LAYER = _whole(0, 1023)
 _SIDE = _whole(1, 4096)
+_LEVEL = _number(-255, 255)
+_PER_CHANNEL = Rule(
+    f'{_LEVEL.wanted}, or three', lambda v: _LEVEL.accepts(v) or _list(_LEVEL, 3, 3).accepts(v)
+)
 
 SIDES = ('image_size', 'patch_size')
 """Some configs give these as [height, width]."""
@@ -66,7 +70,7 @@ _KEYS = {
     'is_decoder': _list(_FLAG, 1, 1024),
     'layer_types': _list(_TEXT, 1, 1024),
     'candidate_resolutions': _list(_list(_SIDE, 2, 2), 1, 1024),
-    'image_mean image_std norm_mean norm_std': _list(_number(-255, 255), 3, 3),
+    'image_mean image_std norm_mean norm_std': _PER_CHANNEL,
     'rescale_factor': _number(0, 255),
 }
 RULES = {key: rule for keys, rule in _KEYS.items() for key in keys.split()}

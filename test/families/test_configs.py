@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from axvlm_ros.errors import ModelError
+from axvlm_ros.families.smolvlm.cpu import check as check_smolvlm
 from axvlm_ros.finder.cpu import read_config
 from test.families import (
     tiny,
@@ -109,6 +110,16 @@ def test_a_longrope_that_would_scale_the_attention_is_refused(tmp_path):
 def test_another_normalisation_of_pixels_is_refused(tmp_path, name):
     (tmp_path / 'preprocessor_config.json').write_text('{"image_mean": [0, 0, 0]}')
     assert 'preprocessor_config.json has the image_mean [0, 0, 0]' in refusal(tmp_path, name)
+
+
+def test_other_spellings_of_the_usual_settings_are_taken(tmp_path):
+    config = CONFIGS['smolvlm'] | {'rope_scaling': {'type': 'default'}}
+    (tmp_path / 'config.json').write_text(json.dumps(config))
+    (tmp_path / 'preprocessor_config.json').write_text('{"image_mean": 0.5, "image_std": 0.5}')
+    check_smolvlm(tmp_path)
+    (tmp_path / 'preprocessor_config.json').write_text('{"image_mean": 0.4}')
+    with pytest.raises(ModelError, match=r'image_mean 0\.4'):
+        check_smolvlm(tmp_path)
 
 
 @pytest.mark.parametrize('key', ['rope_scaling', 'rope_parameters'])

@@ -87,8 +87,10 @@ def require_unscaled(config: Config, used: Config | None = None) -> None:
     """For a part with no RoPE to scale. It may repeat the settings that are `used` elsewhere."""
     for key in ('rope_scaling', 'rope_parameters'):
         stated = config.get(key, {})
-        scaling = {name: stated[name] for name in stated if name != 'rope_theta'}
-        is_plain = scaling in ({}, {'rope_type': 'default'}, {'rope_type': 'axial'})
+        is_plain = all(
+            name in ('rope_type', 'type') and stated[name] in ('default', 'axial')
+            for name in stated.keys() - {'rope_theta'}
+        )
         if not is_plain and not (used and stated == used.get(key)):
             raise config.unsupported(key, 'the CPU cannot apply it to that part of the model')
 
