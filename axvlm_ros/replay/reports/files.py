@@ -46,8 +46,9 @@ def check_bag_folder(output: Path) -> None:
     """Refuse an MCAP among any recording's files: ROS, too, would take it for one of them."""
     for folder in {output.absolute().parent, Path(os.path.realpath(output)).parent}:
         files = _recorded_files(folder)
-        is_lone_first = files == [*folder.glob('[!.]*')] and any('_0.' in f.name for f in files)
-        if _has_metadata(folder) or len(files) > 1 or is_lone_first:
+        has_first = any('_0.' in file.name for file in files)  # As recorders number them.
+        is_numbered = has_first and (len(files) > 1 or files == [*folder.glob('[!.]*')])
+        if is_numbered or _is_one_recording(folder):
             raise BadRequestError(
                 f"'{output}' would lie among the files of the recording '{folder}', which then "
                 'might not open. Choose another path, outside that folder.'

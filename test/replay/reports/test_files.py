@@ -143,3 +143,11 @@ def test_a_junit_that_cannot_be_replaced_is_moved_out_of_the_way():
     with pytest.raises(BadRequestError, match=r"is now 'junit\.xml\.earlier'"), room_for(0):
         axvlm('test', 'spec.yaml', '--junit', 'junit.xml')
     assert (Path('junit.xml').exists(), Path('junit.xml.earlier').read_text()) == (False, green)
+
+
+def test_an_output_bag_may_lie_beside_numbered_takes_among_other_things():
+    for name in ('test_1.mcap', 'test_2.mcap'):
+        write_colours(Path(name))
+    Path('README.md').touch()
+    axvlm('replay', 'test_1.mcap', '--output-bag', 'said.mcap')
+    assert Path('said.mcap').stat().st_size
