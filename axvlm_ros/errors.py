@@ -97,6 +97,17 @@ class NoBoxError(ModelError):
     """Asked where a thing is, the model wrote no box that can be used. It is otherwise sound."""
 
 
+class NoAnswerError(ModelError):
+    """A served model refused one question, or said nothing to it. It may well answer the next."""
+
+    OPENING = 'No answer. '
+    """How its message starts, since that and the status are all that an `Answer` keeps of it."""
+
+    @classmethod
+    def because(cls, reason: str) -> 'NoAnswerError':
+        return cls(cls.OPENING + reason)
+
+
 class MissingExtraError(VlmError):
     """An optional part of the package is not installed."""
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Generator
 from contextlib import closing
-from functools import partial
 from time import monotonic, perf_counter
 from typing import Any
 
@@ -11,12 +10,11 @@ from axvlm_ros.backends.server import retry
 from axvlm_ros.backends.server.api_error import ApiError
 from axvlm_ros.backends.server.chat_completion import ChatCompletion
 from axvlm_ros.backends.server.dialect import Dialect
-from axvlm_ros.backends.server.polling import SILENCE, polled
 from axvlm_ros.backends.server.server_info import AXLLM, ServerInfo
 from axvlm_ros.backends.server.transport import BrokenStreamError, Transport
 from axvlm_ros.engine import Cancel
 from axvlm_ros.engine.extra_body import merge_patch
-from axvlm_ros.errors import ModelError
+from axvlm_ros.errors import ModelError, NoAnswerError
 
 logger = logging.getLogger(__name__)
 
@@ -42,19 +40,18 @@ class ChatClient:
         return limit if isinstance(limit, int) else int(body['max_tokens'])
 
     def complete(
-        self, body: dict[str, Any], completion: ChatCompletion, cancel: Cancel, poll: bool = False
+        self, body: dict[str, Any], completion: ChatCompletion, cancel: Cancel, deadline: float
     ) -> Generator[None, None, None]:
-        """Fill `completion`. It yields after each event and, with `poll`, during silences too."""
-        usage, started, read = completion.usage, perf_counter(), partial(self._events, body)
+        """Fill `completion`. It yields after each event. No pause may reach past `deadline`."""
+        usage, started = completion.usage, perf_counter()
         try:
-            with closing(polled(read, cancel) if poll else read(cancel)) as events:
+            with closing(self._events(body, cancel, deadline)) as events:
                 for event in events:
                     if usage.generated_tokens:
                         usage.decode_time += perf_counter() - started
                     else:
                         usage.prefill_time += perf_counter() - started
-                    if event is not SILENCE:
-                        self._add_event(completion, event)
+                    self._add_event(completion, event)
                     yield
                     started = perf_counter()
         except ApiError as error:
@@ -66,37 +63,37 @@ class ChatClient:
         if completion.finish_reason == 'stop':
             completion.flush()
 
-    def _events(self, body: dict[str, Any], cancel: Cancel) -> Generator[Any, None, None]:
+    def _events(
+        self, body: dict[str, Any], cancel: Cancel, deadline: float
+    ) -> Generator[Any, None, None]:
         """A request is sent again only if its reply has not begun, so no text is repeated."""
-        deadline, backoff = monotonic() + self.transport.timeout, iter(retry.BACKOFF)
-        dialect, has_begun = self.dialect, False
+        dialect, has_begun, backoff = self.dialect, False, iter(retry.BACKOFF)
         lessons: list[str] = []
-        with self.transport.with_timeout(cancel) as stop:
-            while True:
-                own = dialect.apply(body)
-                sent = merge_patch(own, self._extra)
-                try:
-                    with closing(self.transport.events('chat/completions', sent, stop)) as events:
-                        for event in events:
-                            while lessons:  # Only now is it clear that the error meant that field.
-                                self.dialect = dialect
-                                logger.warning('%s', lessons.pop(0))
-                            has_begun = has_begun or _has_output(event)
-                            yield event
-                    return
-                except (ApiError, BrokenStreamError) as error:
-                    if has_begun:
-                        raise
-                    ours = {name: own[name] for name in own.keys() - self._extra.keys()}
-                    if isinstance(error, ApiError) and (found := dialect.after(error, ours)):
-                        dialect, change = found
-                        lessons.append(f'The server refused a field ({error.message}): {change}')
-                        continue
-                    seconds = _pause_after(error, next(backoff, None))
-                    if seconds is None or seconds > min(retry.MAX_PAUSE, deadline - monotonic()):
-                        raise
-                logger.info('The server is busy or broke off; asking again in %.1f s', seconds)
-                retry.pause(seconds, stop)
+        while True:
+            own = dialect.apply(body)
+            sent = merge_patch(own, self._extra)
+            try:
+                with closing(self.transport.events('chat/completions', sent, cancel)) as events:
+                    for event in events:
+                        while lessons:  # Only now is it clear that the error meant that field.
+                            self.dialect = dialect
+                            logger.warning('%s', lessons.pop(0))
+                        has_begun = has_begun or _has_output(event)
+                        yield event
+                return
+            except (ApiError, BrokenStreamError) as error:
+                if has_begun:
+                    raise
+                ours = {name: own[name] for name in own.keys() - self._extra.keys()}
+                if isinstance(error, ApiError) and (found := dialect.after(error, ours)):
+                    dialect, change = found
+                    lessons.append(f'The server refused a field ({error.message}): {change}')
+                    continue
+                seconds = _pause_after(error, next(backoff, None))
+                if seconds is None or seconds > min(retry.MAX_PAUSE, deadline - monotonic()):
+                    raise
+            logger.info('The server is busy or broke off; asking again in %.1f s', seconds)
+            retry.pause(seconds, cancel)
 
     def _add_event(self, completion: ChatCompletion, event: Any) -> None:
         address = self.transport.address
@@ -118,7 +115,7 @@ class ChatClient:
         reason, at_limit = completion.finish_reason, completion.usage.generated_tokens >= max_tokens
         address = self.transport.address
         if completion.refusal or reason in ('content_filter', 'refusal'):
-            raise ModelError(
+            raise NoAnswerError.because(
                 f'The model at {address} refused to answer '
                 f'({address.sanitise(completion.refusal or reason)}). '
                 'Reword the question, or use another model.'

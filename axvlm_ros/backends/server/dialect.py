@@ -22,6 +22,11 @@ _UNSUPPORTED = re.compile(
     r"unsupported|(not|n't) (be )?(support|permit|allow|accept)|unknown|unrecogni|unexpected"
     r'|deprecated|extra_forbidden|only .{1,20} (allowed|supported)'
 )
+# A number that an error gives as an upper bound; others count faults or name versions.
+_CAP = re.compile(
+    r'(?:equal to|than|most|up to|exceeds?|<=?|\b(?:max|limit)\w*(?: [a-z_]+){0,3}'
+    r'|\b[01] ?(?:and|to|,|-|\.\.))[\s:=]*(\d{1,9})\b(?!\.\d)'
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Dialect:
         return None
 
     def _fewer_logprobs(self, message: str) -> int:
-        numbers = map(int, re.findall(r'(?<![\w.-])\d+\b', message))
+        numbers = map(int, _CAP.findall(message))
         can_guess = 'top_logprobs' in message and self.top_logprobs > _USUAL_CAP
         cap = max((n for n in numbers if n < self.top_logprobs), default=_USUAL_CAP * can_guess)
         return cap if cap > 1 else 0  # One token cannot weigh a choice against another.

@@ -1,6 +1,6 @@
 """The `Vlm` that asks a server."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from time import perf_counter
@@ -18,8 +18,6 @@ from axvlm_ros.engine.description import finished_description
 from axvlm_ros.engine.extra_body import parse_extra_body
 from axvlm_ros.errors import BadRequestError, ModelError, NotReadyError
 
-_MAX_EXTRA_CHARACTERS = 32  # A decision is cut off this far beyond its longest choice.
-
 
 class RemoteVlm(Vlm):
     def __init__(self, url: str, options: Options, cancel: Cancel) -> None:
@@ -35,27 +33,46 @@ class RemoteVlm(Vlm):
         self._guard = ReasoningGuard(ChatClient(transport, server, extra))
         self._max_side = options.server_max_side
         self._skip_cache = False
+        self._is_streaming = True
         self._closed = False
 
+    def answer(
+        self,
+        request: Request,
+        cancel: Cancel | None = None,
+        on_piece: Callable[[str], object] | None = None,
+    ) -> Answer:
+        self._is_streaming = on_piece is not None  # Pieces that nobody takes can be taken back.
+        try:
+            return super().answer(request, cancel, on_piece)
+        finally:
+            self._is_streaming = True
+
     def generate(self, request: Request, cancel: Cancel) -> Generator[str, None, Answer]:
-        text, given, restarts = '', 0, 0
+        pieces: list[str] = []
+        text, given, final = '', 0, None
         with closing(self._complete(request, {}, cancel)) as completions:
             for completion in completions:
-                if text and completion.restarts != restarts:
-                    raise ModelError(
-                        'What the model wrote was its reasoning, not an answer. Ask again: '
-                        'from now on, its text is held back until its reasoning ends.'
-                    )
-                restarts = completion.restarts
-                for piece in completion.pieces[given:]:
-                    final = request.wants_description and finished_description(text + piece)
-                    if piece := final[len(text) :] if final else piece:
+                if completion.pieces is not pieces:
+                    if text and self._is_streaming:
+                        raise ModelError(
+                            'What the model wrote was its reasoning, not an answer. Ask again: '
+                            'from now on, its text is held back until its reasoning ends.'
+                        )
+                    pieces, text, given, final = completion.pieces, '', 0, None
+                while given < len(pieces) and not final:
+                    longer = text + pieces[given]
+                    final = finished_description(longer) if request.wants_description else None
+                    if piece := (final or longer)[len(text) :]:
                         yield piece
                         self._check_open()
-                    if final:
-                        return _free_answer(request, final, 'stop', completion)
-                    text, given = text + piece, given + 1
-        return _free_answer(request, text, completion.finish_reason, completion)
+                    text, given = final or longer, given + 1
+                if final and self._guard.is_settled(completion):
+                    break
+        reason = 'stop' if final else completion.finish_reason
+        return Answer(
+            question=request.question, text=text, finish_reason=reason, usage=completion.usage
+        )
 
     def decide(self, requests: Sequence[Request], cancel: Cancel) -> list[Answer]:
         urls: dict[int, str] = {}
@@ -71,12 +88,8 @@ class RemoteVlm(Vlm):
     def _decide(self, request: Request, urls: dict[int, str], cancel: Cancel) -> Answer:
         longest = max(len(choice.encode()) for choice in request.options)
         greedy = replace(request, sampling=Sampling(), max_tokens=max(request.max_tokens, longest))
-        with closing(self._complete(greedy, urls, cancel)) as completions:
-            for completion in completions:
-                is_long = len(completion.text) > longest + _MAX_EXTRA_CHARACTERS
-                if is_long and not completion.finish_reason:
-                    completion.finish_reason = 'length'
-                    break
+        *_, completion = self._complete(greedy, urls, cancel)
+        completion.finish_reason = completion.finish_reason or 'length'  # It was left unfinished.
         return decision_answer(request, completion)
 
     def _complete(
@@ -111,9 +124,3 @@ class RemoteVlm(Vlm):
     def _check_open(self) -> None:
         if self._closed:
             raise NotReadyError('The model is closed. Load it again.')
-
-
-def _free_answer(request: Request, text: str, reason: str, completion: ChatCompletion) -> Answer:
-    return Answer(
-        question=request.question, text=text, finish_reason=reason, usage=completion.usage
-    )

@@ -1,8 +1,8 @@
 import pytest
 
 import axvlm_ros
-from axvlm_ros.backends.server import reasoning_guard, retry
-from test.backends.server.scripted import PATIENCE, ScriptedServer
+from axvlm_ros.backends.server import retry
+from test.backends.server.scripted import ScriptedServer
 
 
 @pytest.fixture(autouse=True)
@@ -12,9 +12,8 @@ def no_key(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def no_clock(monkeypatch):
-    """Retries do not wait, and a slow machine sends no probe that would take a scripted reply."""
+    """Retries do not wait."""
     monkeypatch.setattr(retry, 'BACKOFF', (0,) * len(retry.BACKOFF))
-    monkeypatch.setattr(reasoning_guard, 'PROBE_AFTER', PATIENCE)
 
 
 @pytest.fixture
@@ -27,10 +26,3 @@ def server():
 def vlm(server):
     with axvlm_ros.load(server.url) as loaded:
         yield loaded
-
-
-@pytest.fixture
-def direct(vlm):
-    """A model that has been seen to answer without reasoning."""
-    vlm.ask(None)
-    return vlm

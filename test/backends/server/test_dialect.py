@@ -32,6 +32,10 @@ def test_max_completion_tokens_takes_the_place_of_max_tokens(vlm, server, caplog
         (refusal('Range of top_logprobs should be [0, 8]'), 8),
         (refusal('Requested sample logprobs of 20, which is greater than max allowed: 10'), 10),
         (refusal('Out of range for gpt-4.1', param='top_logprobs'), 5),
+        (refusal('1 validation error for top_logprobs: too large'), 5),
+        (refusal('2 validation errors for top_logprobs (code 7)'), 5),
+        (refusal('7 errors: top_logprobs should be less than or equal to 3'), 3),
+        (refusal('top_logprobs must be between 0 and 4, got 20'), 4),
     ],
 )
 def test_a_cap_on_top_logprobs_is_kept_to(vlm, server, refused, cap):

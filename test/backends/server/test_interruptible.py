@@ -19,9 +19,9 @@ from test.backends.server.scripted import (
 )
 
 
-def test_dropping_the_stream_hangs_up(direct, server):
+def test_dropping_the_stream_hangs_up(vlm, server):
     server.replies = [[says('A'), STALL]]
-    assert next(direct.stream(None)) == 'A'
+    assert next(vlm.stream(None)) == 'A'
     assert server.hung_up.wait(PATIENCE)
 
 

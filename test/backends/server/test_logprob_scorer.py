@@ -164,7 +164,7 @@ def test_a_decision_is_greedy_and_has_room_for_its_choices(decide, server):
     assert server.asked['messages'][0]['content'] == Request('Which?', choices=choices).wording
 
 
-def test_a_decision_does_not_wait_for_the_explanation(direct, server):
+def test_a_decision_does_not_wait_for_the_explanation(vlm, server):
     server.replies = [[says('Yes'), says(', as I shall now explain at very great length'), STALL]]
-    assert direct.ask(None, yes_no=True).choice == 'yes'
+    assert vlm.ask(None, yes_no=True).choice == 'yes'
     assert server.hung_up.wait(PATIENCE)

@@ -16,11 +16,11 @@ PAIRS = [
 ]
 
 
-def texts_of(content):
+def texts_of(content, **known):
     """The final texts, over every size of chunk."""
     found = set()
     for size in range(1, len(content) + 1):
-        answer = AnswerText()
+        answer = AnswerText(**known)
         for start in range(0, len(content), size):
             answer.add_content(content[start : start + size])
         answer.flush()
@@ -40,9 +40,11 @@ def test_only_what_follows_the_closing_marker_is_the_answer(opener, closer):
     ('content', 'text'),
     [
         ('Hm.</think>Or?</think>A dog.', 'A dog.'),
-        ('I am in <think> tags.</think>A dog.', 'A dog.'),
         ('<think>Not [/THINK] yet.</think>A dog.', 'A dog.'),
-        ('A dog.<think>Or not', 'A dog.'),
+        ('A dog.<think>Or not?</think> It sits.', 'A dog. It sits.'),
+        ('<reasoning>A cat?</reasoning>A dog.', 'A dog.'),
+        ('It shows <reasoning> and a cat', 'It shows <reasoning> and a cat'),
+        ('It shows </thought> and a cat', 'It shows </thought> and a cat'),
         ('It is <|begin_of_box|>a dog<|end_of_box|>.', 'It is a dog.'),
         ('<think>Hm.</think><answer>A dog.</answer>', 'A dog.'),
         ('<answer>A dog.</answer>', '<answer>A dog.</answer>'),
@@ -51,6 +53,19 @@ def test_only_what_follows_the_closing_marker_is_the_answer(opener, closer):
 )
 def test_markers_go_and_other_brackets_stay(content, text):
     assert texts_of(content) == {text}
+
+
+@pytest.mark.parametrize('content', ['I am in <think> tags.</think>A dog.', 'Hm.</thought>A dog.'])
+def test_expected_reasoning_ends_at_any_closer(content):
+    assert texts_of(content, expects_reasoning=True) == {'A dog.'}
+
+
+@pytest.mark.parametrize(
+    'around', ['%s', '[THINK]Hm.[/THINK]%s', '<|begin_of_box|>%s<|end_of_box|>']
+)
+@pytest.mark.parametrize('text', ['{"text": "</thinking>"}', '["<think>", "[THINK]"]'])
+def test_json_under_a_schema_is_not_filtered(around, text):
+    assert texts_of(around % text, under_schema=True) == {text}
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,35 @@
 """A model's reasoning is never its answer, and neither is nothing."""
 
-import math
 import re
-from itertools import chain, repeat
+import threading
 
 import pytest
 
 from axvlm_ros import load
 from axvlm_ros.backends.server import reasoning_guard
-from axvlm_ros.backends.server.reasoning_guard import PROBE
 from axvlm_ros.engine import Request
-from axvlm_ros.errors import BadRequestError, ModelError
-from test.backends.server.scripted import DONE, DROP, STALL, Whole, answer, counts, ends, says
+from axvlm_ros.errors import BadRequestError, DeadlineError, ModelError
+from test.backends.server.scripted import (
+    DONE,
+    DROP,
+    PATIENCE,
+    STALL,
+    Whole,
+    answer,
+    counts,
+    ends,
+    listing,
+    says,
+)
 
 DOUBT = ' there is a shape by the door, and I must look at it again.' * 3
 
 
-def model(content, probed='2'):
-    """Says `content`, a word a token and within max_tokens; to the probe, it says `probed`."""
+def model(content):
+    """Says `content`, a word a token and within max_tokens."""
 
     def reply(body):
-        text = probed if is_probe(body) else content
-        tokens = re.findall(r'</?think>|\w+|\W', text)
+        tokens = re.findall(r'</?think>|\w+|\W', content)
         sent = tokens[: body['max_tokens']]
         events = [says(token, {'Yes': 0.05, 'No': 0.05} | {token: 0.9}) for token in sent]
         return [*events, ends('stop' if sent == tokens else 'length'), counts(9, len(sent)), DONE]
@@ -31,130 +39,152 @@ def model(content, probed='2'):
 
 def thinker(reasoning, text):
     """A model whose template has opened its reasoning."""
-    return model(f'{reasoning}\n</think>\n\n{text}', probed='One and one.</think>2')
+    return model(f'{reasoning}\n</think>\n\n{text}')
 
 
-def is_probe(body):
-    return PROBE.question in str(body['messages'])
+def limits(server):
+    """The max_tokens of each completion that was asked for."""
+    return [seen.body['max_tokens'] for seen in server.seen if seen.path.endswith('completions')]
 
 
-def probes(server):
-    return sum(is_probe(seen.body) for seen in server.seen if seen.body)
+def with_template(server, prompt, name='served'):
+    server.listings = [listing({'id': name, 'owned_by': 'llamacpp'})]
+    server.routes['/apply-template'] = Whole(200, {'prompt': prompt})
+    return load(server.url)
 
 
-def test_reasoning_with_only_a_closing_tag_is_never_streamed(vlm, server):
-    server.replies = [thinker('A cat. No.', 'A dog.')]
-    for _ in range(2):
-        pieces = []
-        assert vlm.answer(Request('What?'), on_piece=pieces.append).text == 'A dog.'
-        assert pieces == ['A', ' dog', '.']
-    assert not probes(server)
+@pytest.fixture(autouse=True)
+def no_silence(monkeypatch):
+    """A slow machine is not to be taken for a silent server."""
+    monkeypatch.setattr(reasoning_guard, 'SILENCE', PATIENCE)
 
 
-def test_a_description_does_not_end_inside_the_reasoning(vlm, server):
-    server.replies = [thinker(DOUBT, 'A dog.')]
-    assert vlm.ask(None, max_tokens=200).text == 'A dog.'
-
-
-def test_the_answer_is_streamed_from_the_closing_tag_on(vlm, server):
-    server.replies = [[says('Hm.</th'), says('ink>'), says('A'), STALL]]
-    assert next(vlm.stream(None)) == 'A'
-
-
-def test_a_decision_is_that_after_the_closing_tag(vlm, server):
-    server.replies = [thinker(f'No,{DOUBT}', 'Yes')]
-    result = vlm.ask(None, 'Anyone?', yes_no=True, max_tokens=200)
-    assert result.choice == 'yes'
-    assert result.probabilities[0] == pytest.approx(0.9 / 0.95)
-
-
-@pytest.mark.parametrize('start', ['No,', 'Yes,', 'Okay', 'The image shows'])
-@pytest.mark.parametrize(
-    'settings',
-    [{'yes_no': True}, {'choices': ['no', 'okay']}, {}, {'json_schema': '{"type": "object"}'}],
-    ids=str,
-)
-def test_unmarked_reasoning_that_is_cut_off_is_an_error(vlm, server, start, settings):
-    server.replies = [thinker(start + DOUBT, 'Yes')]
-    for max_tokens in (1, 40):
-        pieces = []
-        with pytest.raises(BadRequestError, match=r'on reasoning.*max_tokens.*server_extra_body'):
-            vlm.answer(Request('Anyone?', max_tokens=max_tokens, **settings), None, pieces.append)
-        assert not pieces
-
-
-def test_a_model_that_reasons_without_end_is_an_error(vlm, server):
-    server.replies = [model(DOUBT, probed='a ' * PROBE.max_tokens)]
-    with pytest.raises(BadRequestError, match='on reasoning'):
-        vlm.ask(None, max_tokens=9)
-
-
-@pytest.mark.parametrize(('text', 'yes_no'), [('No, it', True), ('Okay, the user', False)])
-@pytest.mark.parametrize('probed', [Whole(400, 'Too long'), [says('One'), ends('length'), DONE]])
-def test_a_doubtful_cut_reply_is_an_error_if_the_probe_shows_nothing(
-    vlm, server, text, yes_no, probed
-):
-    cut = [says(text), ends('length'), DONE]
-    server.replies = [lambda body: probed if is_probe(body) else cut]
-    with pytest.raises(BadRequestError, match='on reasoning'):
-        vlm.ask(None, yes_no=yes_no)
-
-
-def test_a_direct_model_that_is_cut_off_is_probed_once(vlm, server):
-    server.replies = [model(f'No,{DOUBT}')]
-    assert vlm.ask(None, max_tokens=2).text == 'No,'
-    assert vlm.ask(None, yes_no=True, max_tokens=9).choice == 'no'
-    assert probes(server) == 1
-
-
-def test_a_slow_first_answer_is_streamed_once_the_probe_is_answered(vlm, server, monkeypatch):
-    monkeypatch.setattr(reasoning_guard, 'PROBE_AFTER', 0)
-    server.replies = [[says('A'), STALL], answer('2')]
-    assert next(vlm.stream(None)) == 'A'
-    assert probes(server) == 1
-
-
-def test_a_slow_first_answer_stays_held_if_the_probe_shows_reasoning(vlm, server, monkeypatch):
-    def reasoning():
-        yield says('A cat.')
-        server.hung_up.wait(60)  # The client has read enough of the probe's reply.
-        yield from answer('</think>', 'A dog.')
-
-    monkeypatch.setattr(reasoning_guard, 'PROBE_AFTER', 0)
-    server.replies = [reasoning(), [says('Hm.</think>'), STALL]]
-    assert list(vlm.stream(None)) == ['A dog.']
-
-
-def test_a_reply_under_a_schema_does_not_show_that_the_model_is_direct(vlm, server):
-    server.replies = [answer('3'), thinker('A cat.', 'A dog.'), answer('4')]
-    assert vlm.ask(None, json_schema={'type': 'integer'}).text == '3'
-    assert ''.join(vlm.stream(None)) == 'A dog.'
-    assert vlm.ask(None, json_schema={'type': 'integer'}).text == '4'
-
-
-def test_a_model_that_stops_inside_its_reasoning_gives_an_error(vlm, server):
-    server.replies = [thinker('Hm.', 'A dog.'), model('A cat, I guess.', 'Hm.</think>2')]
+@pytest.fixture(params=['template', 'name', 'closer'])
+def known(request, server):
+    """A model whose replies are known to start in reasoning."""
+    if request.param == 'template':
+        return with_template(server, 'Assistant: <think>\n')
+    if request.param == 'name':
+        return load(server.url, server_model='Qwen3-VL-2B-Thinking')
+    vlm, server.replies = load(server.url), [thinker('A cat.', 'A dog.')]
     vlm.ask(None)
-    with pytest.raises(ModelError, match='only reasoning'):
-        vlm.ask(None)
+    server.seen.clear()
+    return vlm
 
 
-def test_the_model_behind_the_url_may_change(direct, server):
+def test_text_is_held_until_the_closer_that_is_known_to_come(known, server):
+    server.replies = [[says('A cat.</th'), says('ink>'), says('A'), STALL], model('A cow.')]
+    assert next(known.stream(None)) == 'A'
+    assert ''.join(known.stream(None)) == 'A cow.'
+    assert limits(server) == [96, 96]
+
+
+@pytest.mark.parametrize('settings', [{'yes_no': True}, {}, {'json_schema': '{}'}], ids=str)
+def test_known_reasoning_that_is_cut_off_is_an_error(known, server, settings):
+    server.replies, pieces = [thinker('Yes,' + DOUBT, 'No')], []
+    for max_tokens in (3, 40):
+        with pytest.raises(BadRequestError, match=r'on reasoning.*max_tokens.*server_extra_body'):
+            known.answer(Request('Anyone?', max_tokens=max_tokens, **settings), None, pieces.append)
+    assert (pieces, limits(server)) == ([], [3, 3, 40])
+
+
+@pytest.mark.parametrize('text', ['A red box on', 'Thoughtful woman', 'Okay, here is a'])
+def test_a_plain_reply_that_is_cut_off_is_one_request(vlm, server, text):
+    server.replies = [[*map(says, re.findall(r' ?\S+', text)), ends('length'), DONE]]
+    assert ''.join(vlm.stream(None)) == text
+    assert limits(server) == [96]
+
+
+def test_a_reply_that_opens_like_reasoning_is_held(vlm, server):
+    server.replies = [model('Hmm, a cow.'), model('Okay,' + DOUBT)]
+    assert ''.join(vlm.stream(None)) == 'Hmm, a cow.'
+    with pytest.raises(BadRequestError, match='on reasoning'):
+        next(vlm.stream(None, max_tokens=9))
+    server.replies = [thinker('Let me see.', 'A dog.')]
+    assert list(vlm.stream(None)) == ['A', ' dog', '.']
+
+
+def test_a_late_closer_fails_only_a_stream_and_only_once(vlm, server):
     server.replies = [thinker('A cat.', 'A dog.')]
+    assert load(server.url).ask(None).text == 'A dog.'
     with pytest.raises(ModelError, match='was its reasoning'):
-        direct.ask(None)
-    assert ''.join(direct.stream(None)) == 'A dog.'
-    server.replies = [model('A cow.')]
-    assert direct.ask(None).text == 'A cow.'
-    server.replies = [thinker(f'No, wait:{DOUBT}', 'Yes')]
-    assert direct.ask(None, yes_no=True, max_tokens=200).choice == 'yes'
+        list(vlm.stream(None))
+    assert ''.join(vlm.stream(None)) == 'A dog.'
 
 
-def test_a_server_that_went_down_is_not_trusted_to_have_the_same_model(direct, server):
+def test_a_description_is_read_on_in_case_a_closer_follows(vlm, server):
+    server.replies = [model('A cow.'), thinker(DOUBT, 'A dog.')]
+    assert [vlm.ask(None, max_tokens=200).text for _ in range(2)] == ['A cow.', 'A dog.']
+
+
+@pytest.mark.parametrize('start', ['Yes or no is wanted,', 'Yes,'])
+@pytest.mark.parametrize(('max_tokens', 'sent'), [(200, [200]), (40, [40, 1024])])
+def test_a_decision_is_that_after_the_closer(vlm, server, start, max_tokens, sent):
+    server.replies = [model('Yes'), thinker(start + DOUBT, 'No')]
+    assert vlm.ask(None, yes_no=True).choice == 'yes'
+    result = vlm.ask(None, yes_no=True, max_tokens=max_tokens)
+    assert (result.choice, result.probabilities[1]) == ('no', pytest.approx(0.9 / 0.95))
+    assert limits(server)[1:] == sent
+
+
+@pytest.mark.parametrize('rest', [[], ['.'], [',', ' it', ' is', ' red']])
+def test_a_short_decision_that_is_cut_off_is_accepted(vlm, server, rest):
+    first = says('Yes', {'Yes': 0.9, 'No': 0.1})
+    server.replies = [[first, *map(says, rest), ends('length'), DONE]]
+    assert vlm.check(None, ['Red?']) == pytest.approx([0.9])
+    assert limits(server) == [96]
+
+
+def test_a_long_decision_that_is_cut_off_must_end_when_it_has_room(vlm, server):
+    server.replies = [model('No,' + DOUBT)]
+    assert vlm.ask(None, yes_no=True, max_tokens=40).choice == 'no'
+    server.replies = [model('No,' + DOUBT * 20)]
+    with pytest.raises(BadRequestError, match='its 1024 tokens'):
+        vlm.ask(None, yes_no=True)
+    assert limits(server) == [40, 1024, 96, 1024]
+
+
+def test_silence_does_not_end_a_decision_that_opens_like_reasoning(server, monkeypatch):
+    monkeypatch.setattr(reasoning_guard, 'SILENCE', 0)
+    server.replies = [[says('Yes or no,' + DOUBT), STALL]]
+    with pytest.raises(DeadlineError):
+        load(server.url, server_timeout=0.5).ask(None, yes_no=True)
+
+
+def test_a_direct_template_overrules_the_name_and_lets_replies_end_early(server):
+    vlm = with_template(server, 'Assistant:', name='r1')
+    server.replies = [[says('Yes,' + DOUBT), STALL]]
+    assert vlm.ask(None, yes_no=True).choice == 'yes'
+    assert vlm.ask(None).text.endswith('again.')
+    assert len(server.seen) == 1 + 1 + 2
+
+
+def test_a_server_that_went_down_has_its_template_read_again(server):
+    vlm = with_template(server, 'Assistant:')
     server.replies = [[says('A'), DROP], thinker('A cat.', 'A dog.')]
     with pytest.raises(ModelError, match='broke off'):
-        direct.ask(None)
-    assert ''.join(direct.stream(None)) == 'A dog.'
+        vlm.ask(None)
+    server.routes['/apply-template'] = Whole(200, {'prompt': '<think>'})
+    assert ''.join(vlm.stream(None)) == 'A dog.'
+
+
+def test_a_closer_is_forgotten_once_reasoning_is_seen_to_be_off(vlm, server):
+    server.replies = [thinker('A cat.', 'A dog.'), model(DOUBT * 2), model('A cow.')]
+    assert [vlm.ask(None).text for _ in range(2)] == ['A dog.', 'A cow.']
+    assert vlm.ask(None, max_tokens=3).text == 'A cow'
+
+
+def test_the_second_request_has_only_what_is_left_of_the_timeout(vlm, server, monkeypatch):
+    timers, timer = [], threading.Timer
+
+    def expire(body):
+        timers[0].function()  # That which the question began with.
+        return STALL
+
+    monkeypatch.setattr(threading, 'Timer', lambda *a: timers.append(timer(*a)) or timers[-1])
+    server.replies = [[says('', reasoning='Hm.'), ends('length'), DONE], expire]
+    with pytest.raises(DeadlineError):
+        vlm.ask(None)
 
 
 def test_a_model_that_reasons_by_default_is_asked_not_to_from_then_on(vlm, server):
@@ -171,62 +201,3 @@ def test_the_users_own_switch_holds_and_so_does_their_limit(server):
     with pytest.raises(BadRequestError, match='its 700 tokens'):
         vlm.ask(None)
     assert server.asked['reasoning_effort'] == 'low'
-
-
-@pytest.mark.parametrize('yes_no', [False, True])
-@pytest.mark.parametrize(
-    ('events', 'words'),
-    [
-        ([says(None, reasoning_content='Yes.'), ends()], 'only reasoning'),
-        ([says('', reasoning='Yes.'), says('\n'), ends()], 'only reasoning'),
-        ([says('<think>Yes.'), ends()], 'only reasoning'),
-        ([says('Yes.</think>'), ends()], 'only reasoning'),
-        ([says(None, refusal='I cannot'), says(None, refusal=' help.'), ends()], 'I cannot help'),
-        ([says('Yes', refusal='No.'), ends()], 'refused to answer'),
-        ([says('Yes'), ends('content_filter')], r'refused to answer \(content_filter'),
-        ([ends()], 'empty answer'),
-        ([says(' ', {' ': 0.6, 'Yes': 0.3, 'No': 0.1}), ends()], 'empty answer'),
-        ([ends('length')], 'empty answer. Raise max_tokens'),
-        ([says('<|begin_of_box|><|end_of_box|>'), ends()], 'empty answer'),
-    ],
-)
-def test_a_reply_without_an_answer_is_a_model_error(vlm, server, events, words, yes_no):
-    server.replies = [[*events, DONE]]
-    with pytest.raises(ModelError, match=words):
-        vlm.ask(None, yes_no=yes_no)
-
-
-def test_reasoning_that_only_the_counts_show_is_named(vlm, server):
-    hidden = counts(9, 96, completion_tokens_details={'reasoning_tokens': 96})
-    server.replies = [[ends('length'), hidden, DONE]]
-    with pytest.raises(BadRequestError, match='on reasoning'):
-        vlm.ask(None)
-
-
-@pytest.mark.parametrize(
-    ('message', 'tokens', 'probabilities'),
-    [
-        ({'content': 'Yes', 'reasoning': 'No'}, 'No|</think>|\n|Yes|<eos>', (0.8, 0.2)),
-        ({'content': 'No, hm</think>Yes'}, 'No|, hm|</think>|Yes', (0.8, 0.2)),
-        ({'content': 'Yes'}, 'No|, hm|</think>|Yes', (0.8, 0.2)),
-        ({'content': 'Yes', 'reasoning_content': 'No, hm'}, 'No|, hm', ()),
-        ({'content': 'Yes'}, 'No|, hm', ()),
-    ],
-)
-def test_only_the_logprobs_that_spell_the_answer_count(vlm, server, message, tokens, probabilities):
-    def entry(token):
-        top = {'Yes': 0.8, 'No': 0.2} if token == 'Yes' else {'Yes': 0.01} | {token: 0.99}
-        listed = [{'token': each, 'logprob': math.log(p)} for each, p in top.items()]
-        return {'token': token, 'logprob': math.log(top[token]), 'top_logprobs': listed}
-
-    logprobs = {'content': list(map(entry, tokens.split('|')))}
-    choice = {'message': message, 'logprobs': logprobs, 'finish_reason': 'stop'}
-    server.replies = [Whole(200, {'choices': [choice]})]
-    result = vlm.ask(None, yes_no=True)
-    assert (result.choice, result.probabilities) == ('yes', pytest.approx(probabilities))
-
-
-def test_a_server_that_ignores_max_tokens_cannot_fill_the_memory(vlm, server):
-    server.replies = [chain([says('<think>')], repeat(says('x' * 2**16)))]
-    with pytest.raises(ModelError, match='more than 1,048,576 characters'):
-        vlm.ask(None)

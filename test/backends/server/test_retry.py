@@ -41,10 +41,10 @@ def test_a_passing_fault_before_the_first_token_is_retried(vlm, server, pauses, 
 @pytest.mark.parametrize(
     'fault', [Whole(400, 'No'), Whole(500, 'No'), Whole(504, 'No'), [says('A'), BUSY]]
 )
-def test_other_faults_are_not_and_no_text_comes_twice(direct, server, pauses, fault):
+def test_other_faults_are_not_and_no_text_comes_twice(vlm, server, pauses, fault):
     server.replies, pieces = [fault, answer('A')], []
     with pytest.raises(VlmError):
-        direct.answer(Request(), on_piece=pieces.append)
+        vlm.answer(Request(), on_piece=pieces.append)
     assert (pauses, pieces) == ([], ['A'] if isinstance(fault, list) else [])
 
 
@@ -92,9 +92,9 @@ def test_the_timeout_covers_the_retries(server):
         load(server.url, server_timeout=0.5).ask(None)
 
 
-def test_a_cancel_ends_the_pause(direct, server, monkeypatch):
+def test_a_cancel_ends_the_pause(vlm, server, monkeypatch):
     pausing, pause = threading.Event(), retry.pause
     monkeypatch.setattr(retry, 'pause', lambda *arguments: pausing.set() or pause(*arguments))
     server.replies = [busy_for(59), answer('A')]
-    assert is_canceled(lambda cancel: direct.answer(Request(), cancel), pausing.wait)
+    assert is_canceled(lambda cancel: vlm.answer(Request(), cancel), pausing.wait)
     assert len(server.replies) == 1
