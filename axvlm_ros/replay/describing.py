@@ -142,7 +142,7 @@ def describe(
                 in_flight.append(sampled.task(number, query))
                 yield in_flight[-1]
 
-    with closing(run_tasks(new_tasks(), settings, executor)) as answered:
+    with closing(run_tasks(new_tasks(), settings, executor, strict=False)) as answered:
         for (sampled, number), offset in zip(frames, offsets, strict=True):
             if result_log and offset is not None:
                 answer = result_log.answer_at(offset)

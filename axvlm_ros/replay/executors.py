@@ -1,6 +1,7 @@
 """Questions about recorded frames, and the executor that answers them in this process."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from axvlm_ros.dispatch import Query, Scene, Settings
 from axvlm_ros.dispatch.listener import Listener
 from axvlm_ros.dispatch.settings import CameraSettings
 from axvlm_ros.engine import Answer, Vlm
-from axvlm_ros.errors import BadFrameError
+from axvlm_ros.errors import BadFrameError, NoAnswerError
 from axvlm_ros.loading import load
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bindings import CameraBinding
@@ -57,12 +58,23 @@ class LocalExecutor:
 
 
 def run_tasks(
-    tasks: Iterable[FrameTask], settings: Settings, executor: Executor
+    tasks: Iterable[FrameTask], settings: Settings, executor: Executor, *, strict: bool = True
 ) -> Generator[list[Answer], None, None]:
-    """Each task's answers, with seeded sampling. A model failure is raised."""
-    with closing(executor(tasks, replace(settings, seed=max(settings.seed, 0)))) as answered:
+    """Each task's answers, with seeded sampling. A model failure is raised.
+
+    Without `strict`, a frame that the model refuses or says nothing about is no such failure.
+    """
+    times: deque[float] = deque()  # The executor may read ahead.
+
+    def timed() -> Iterator[FrameTask]:
+        for task in tasks:
+            times.append(task.frame.seconds)
+            yield task
+
+    with closing(executor(timed(), replace(settings, seed=max(settings.seed, 0)))) as answered:
         for answers in answered:
-            raise_model_failure(answers)
+            judged = [a for a in answers if strict or not a.error.startswith(NoAnswerError.OPENING)]
+            raise_model_failure(judged, times.popleft() if times else None)
             yield answers
 
 
@@ -76,7 +88,7 @@ def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
     camera = CameraSettings(binding.topic, **binding.parameters)
     alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
     collector = _AnswerCollector()
-    with closing(Simulation(alone, vlm, collector)) as simulation:
+    with closing(Simulation(alone, vlm, collector, strict=False)) as simulation:
         simulation.receive(0.0, name, message)
         simulation.runtime.ask(task.queries)
         simulation.run_until(0.0)

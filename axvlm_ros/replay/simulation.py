@@ -18,25 +18,34 @@ from axvlm_ros.errors import BadFrameError, ModelError, Status
 _FRAME_STATUSES = (Status.OK, Status.BAD_FRAME, Status.BAD_REQUEST)
 
 
-def raise_model_failure(answers: Iterable[Answer | Findings]) -> None:
+def raise_model_failure(answers: Iterable[Answer | Findings], seconds: float | None = None) -> None:
     """A model that fails says nothing about the recording, so it must not decide a check."""
     for answer in answers:
         if answer.status not in _FRAME_STATUSES:
-            raise ModelError(answer.error)
+            when = '' if seconds is None else f'At {seconds:.3f} s: '
+            raise ModelError(when + answer.error)
 
 
 class Simulation(Worker):
     """An active runtime at time 0, for which it stands in as both clock and worker.
 
     Each use of the model takes `latency` simulated seconds, however long it really takes. The
-    model's caches start empty, so no result depends on an earlier simulation.
+    model's caches start empty, so no result depends on an earlier simulation. A model's
+    failure is raised; without `strict`, it goes to the listener as an answer.
     """
 
     def __init__(
-        self, settings: Settings, vlm: Vlm, listener: Listener, latency: float = 0.0
+        self,
+        settings: Settings,
+        vlm: Vlm,
+        listener: Listener,
+        latency: float = 0.0,
+        *,
+        strict: bool = True,
     ) -> None:
         self.seconds = 0.0
         self._latency = latency
+        self._strict = strict
         self._ticks = 0
         self._pending: deque[tuple[float, Callable[[], object]]] = deque()
         vlm.forget()
@@ -73,7 +82,8 @@ class Simulation(Worker):
         except BadFrameError as error:
             self.post(partial(on_done, error))
             return
-        raise_model_failure(answers)
+        if self._strict:
+            raise_model_failure(answers, self.seconds)
         latency = self._latency if answers else 0.0  # A watch may have needed no model.
         self._pending.append((round(self.seconds + latency, 9), partial(on_done, answers)))
 

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from axvlm_ros.backends.server.markers import has_closer
 from axvlm_ros.dispatch import Query
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError, Status
@@ -110,7 +111,7 @@ class ResultLog:
                     break
                 if line.strip():
                     key, answer = self._parse(line, number)
-                    if answer.status is not Status.BAD_REQUEST:  # The server may have been fixed.
+                    if _is_final(answer):
                         self._offsets[key] = length
                 length += len(line)
         return length
@@ -131,6 +132,13 @@ class ResultLog:
                 f'(model {record.get("model")}), so this run cannot continue it. {remedy}'
             )
         return key, answer
+
+
+def _is_final(answer: Answer) -> bool:
+    """A server may have been fixed, and 0.1.0 took its reasoning or its silence for an answer."""
+    if answer.ok:
+        return bool(answer.text.strip()) and not has_closer(answer.text)
+    return answer.status not in (Status.BAD_REQUEST, Status.MODEL_ERROR)
 
 
 def _key(record: dict[str, Any], camera: str, question: str) -> tuple[object, ...]:
