@@ -57,7 +57,7 @@ def ask(
     )
     settings = read_settings(model, params_file, node)
     query.check(settings)
-    scene = replace(scene_at(source, settings, topic, at or 0.0, camera), roi=query.roi)
+    scene = replace(scene_at(source, settings, topic, at, camera), roi=query.roi)
     scene.pictures()  # A bad frame is told before the model loads.
     streams = query.is_free_text and not as_json
     with load(settings.model, **settings.options) as vlm:

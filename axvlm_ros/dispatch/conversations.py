@@ -59,6 +59,6 @@ class Conversations:
 
     def _bytes(self) -> int:
         return sum(
-            len(name) + sum(map(held_bytes, conversation.scene.messages))
+            len(name) + held_bytes(conversation.scene.messages)
             for name, conversation in self._by_id.items()
         )

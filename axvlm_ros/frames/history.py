@@ -4,8 +4,8 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.video import held_bytes, own_bytes
 
-_OVERHEAD_BYTES = 2048  # A message's Python objects. Counting them bounds tiny frames too.
 _MAX_SPACED = 16  # As many as one request may ask for.
 _JITTER = 0.01  # Seconds. A frame that comes this much early still counts as spaced.
 
@@ -33,9 +33,9 @@ class History:
     def __init__(self, max_bytes: int, spacing: float = 0.0) -> None:
         self._max_bytes = max_bytes
         self._spacing = spacing
-        self._spaced: deque[Frame] = deque()  # All older than the consecutive ones.
+        self._spaced: deque[Frame] = deque(maxlen=_MAX_SPACED)  # Older than the consecutive ones.
         self._consecutive: deque[Frame] = deque()
-        self._bytes = 0
+        self._consecutive_bytes = 0
 
     def __len__(self) -> int:
         return len(self._spaced) + len(self._consecutive)
@@ -46,26 +46,23 @@ class History:
 
     def add(self, frame: Frame) -> None:
         self._consecutive.append(frame)
-        self._bytes += _size(frame)
-        while self._bytes > self._max_bytes and len(self._consecutive) > 1:
+        self._consecutive_bytes += own_bytes(frame.message)
+        while self._is_too_large() and len(self._consecutive) > 1:
             oldest = self._consecutive.popleft()
+            self._consecutive_bytes -= own_bytes(oldest.message)
             if self._spacing and (not self._spaced or self._are_apart(self._spaced[-1], oldest)):
                 self._spaced.append(oldest)
-            else:
-                self._bytes -= _size(oldest)
-            if len(self._spaced) > _MAX_SPACED:
-                self._drop_oldest_spaced()
-        while self._bytes > self._max_bytes and self._spaced:
-            self._drop_oldest_spaced()
+        while self._spaced and self._is_too_large():
+            self._spaced.popleft()
 
     def clear(self) -> None:
         self._spaced.clear()
         self._consecutive.clear()
-        self._bytes = 0
+        self._consecutive_bytes = 0
 
     def set_spacing(self, spacing: float) -> None:
-        while self._spaced and spacing != self._spacing:
-            self._drop_oldest_spaced()
+        if spacing != self._spacing:
+            self._spaced.clear()
         self._spacing = spacing
 
     def since(self, arrived: float) -> list[Frame]:
@@ -92,9 +89,6 @@ class History:
     def _are_apart(self, earlier: Frame, later: Frame) -> bool:
         return later.time - earlier.time >= self._spacing - _JITTER
 
-    def _drop_oldest_spaced(self) -> None:
-        self._bytes -= _size(self._spaced.popleft())
-
-
-def _size(frame: Frame) -> int:
-    return len(frame.message.data) + _OVERHEAD_BYTES
+    def _is_too_large(self) -> bool:
+        spaced = held_bytes([frame.message for frame in self._spaced]) if self._spaced else 0
+        return self._consecutive_bytes + spaced > self._max_bytes

@@ -1,5 +1,6 @@
 """A camera that sends H.264 or H.265: its packets are kept, and decoded only on demand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,15 +10,16 @@ from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.encodings import find_encoding
 from axvlm_ros.frames.pixels import Rgb
 from axvlm_ros.frames.raw import payload
-from axvlm_ros.frames.video_decoder import MAX_VIDEO_PIXELS, ONE_PICTURE_EACH, Decoder, Group
+from axvlm_ros.frames.video_decoder import MAX_PICTURE_BYTES, ONE_PICTURE_EACH, Decoder, Group
 from axvlm_ros.frames.video_packets import (
     Packet,
     PacketParser,
     PartialPictureError,
     has_start_code,
 )
+from axvlm_ros.frames.video_stamps import HoleDetector
 
-_OVERHEAD_BYTES = 2048  # A packet's Python objects. Counting them bounds tiny packets too.
+_OVERHEAD_BYTES = 2048  # A message's Python objects. Counting them bounds tiny messages too.
 _NO_KEY_FRAME = (
     'Its video has had no key frame yet, which decoding starts from. If none comes, set the '
     'encoder to send them regularly, each with its parameter sets (SPS and PPS).'
@@ -34,8 +36,6 @@ class VideoFrame:
     group: Group
     index: int
     decoder: Decoder
-    held_bytes: int
-    """Of those packets and its own."""
 
     @property
     def data(self) -> memoryview:
@@ -65,59 +65,69 @@ class VideoFrame:
 class VideoStream:
     """Takes a camera's messages in order. `remedy` says how to stay within `max_bytes`."""
 
-    def __init__(self, max_bytes: int, remedy: str = '') -> None:
-        self.problem = _NO_KEY_FRAME
-        """Why its messages give no frames at present; else ''."""
+    def __init__(self, max_bytes: int, remedy: str = '', decoder: Decoder | None = None) -> None:
+        self.problem = ''
+        """Why its pictures give no frames at present."""
+        self.checks_stamps = True
+        """Turn it off where lost messages are counted, and told by `interrupt`."""
         self._max_bytes = max_bytes
         self._remedy = remedy
         self._parser = PacketParser()
-        self._decoder = Decoder()
+        self._holes = HoleDetector()
+        self._decoder = decoder or Decoder()
         self._group: Group | None = None
-        self._bytes = self._earlier_bytes = 0
 
     def add(self, message: Any) -> VideoFrame | None:
         """None if there is a `problem`, or if the message holds no picture."""
-        try:
-            packet = self._parser.parse(payload(message))
-        except PartialPictureError:
-            if self._group:
-                self._group.splits_pictures = True
-            self._drop(ONE_PICTURE_EACH)
+        if not (packet := self._parse(message)):
             return None
-        except ValueError as error:
-            self._drop(f'Its video has a packet that cannot be read: {error}.')
-            return None
-        if not packet:
-            return None
-        if packet.follows_loss:
+        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+        follows_hole = self._holes.follows_hole(stamp, packet.is_key) and self.checks_stamps
+        if packet.follows_loss or follows_hole:
             self.interrupt()
         if packet.is_key:
             self._start_group(packet)
-        self._bytes += len(packet.data) + _OVERHEAD_BYTES
         self._check_limits(packet)
         if not (group := self._group):
+            self.problem = self.problem or _NO_KEY_FRAME
             return None
         group.packets.append(packet)
-        index, held = len(group.packets) - 1, self._earlier_bytes + self._bytes
-        return VideoFrame(message.header, message.format, group, index, self._decoder, held)
+        group.own_bytes += own_bytes(packet)
+        index = len(group.packets) - 1
+        return VideoFrame(message.header, message.format, group, index, self._decoder)
 
     def interrupt(self) -> None:
         """Note that a message was lost."""
         if self._group:
             self._drop(_LOST)
 
+    def _parse(self, message: Any) -> Packet | None:
+        try:
+            packet = self._parser.parse(payload(message))
+            if not self._parser.codec:
+                self._drop(_NO_KEY_FRAME)
+            return packet
+        except PartialPictureError:
+            if self._group:
+                self._group.splits_pictures = True
+            self._drop(ONE_PICTURE_EACH)
+        except ValueError as error:
+            self._drop(f'Its video has a packet that cannot be read: {error}.')
+        return None
+
     def _start_group(self, key: Packet) -> None:
-        before = self._group
-        earlier = before.packets[before.key :] if before and not key.is_closed else []
-        self._earlier_bytes = self._bytes if earlier else 0
-        self._group, self._bytes, self.problem = Group(earlier, len(earlier)), 0, ''
+        before = self._group if self._group and not key.is_closed else Group()
+        earlier = before.packets[before.key :]
+        self._group, self.problem = Group(earlier, len(earlier), before.own_bytes), ''
 
     def _check_limits(self, packet: Packet) -> None:
-        width, height = packet.sps.width, packet.sps.height
-        if not 0 < width * height <= MAX_VIDEO_PIXELS:
-            limit = f'{MAX_VIDEO_PIXELS // 10**6} megapixels'
-            self._drop(f'Its video is {width}x{height}; the limit is {limit}. Scale it down first.')
-        elif self._group and self._bytes > self._max_bytes and not packet.is_key:
+        sps, group = packet.sps, self._group
+        if min(sps.width, sps.height) <= 0 or sps.picture_bytes > MAX_PICTURE_BYTES:
+            self._drop(
+                f'Its video is {sps.width}x{sps.height}; the limit is {MAX_PICTURE_BYTES // 10**6} '
+                'MB a decoded picture, which is 8K at 8 bits. Scale it down first.'
+            )
+        elif group and not packet.is_key and group.own_bytes + own_bytes(packet) > self._max_bytes:
             limit = f'{self._max_bytes / 1e6:g} MB'
             self._drop(f'Its video has had no key frame for more than {limit}. {self._remedy}')
 
@@ -141,6 +151,12 @@ def lone_frame(message: Any) -> VideoFrame:
     return frame
 
 
-def held_bytes(message: Any) -> int:
-    """The memory that keeping a camera's message takes."""
-    return message.held_bytes if isinstance(message, VideoFrame) else len(message.data)
+def held_bytes(messages: Sequence[Any]) -> int:
+    """The memory that keeping these takes. A frame of video keeps its whole group."""
+    groups = {each.group for each in messages if isinstance(each, VideoFrame)}
+    pictures = (each for each in messages if not isinstance(each, VideoFrame))
+    return sum(g.earlier_bytes + g.own_bytes for g in groups) + sum(map(own_bytes, pictures))
+
+
+def own_bytes(message: Any) -> int:
+    return len(message.data) + _OVERHEAD_BYTES

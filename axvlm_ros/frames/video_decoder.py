@@ -8,10 +8,12 @@ from typing import Any
 
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.extras import needs
-from axvlm_ros.frames.video_packets import Packet, count_pictures
+from axvlm_ros.frames.video_packets import Packet, count_pictures, without_sei
 
 MAX_VIDEO_PIXELS = 36_000_000
-"""8K. A decoder holds up to 17 pictures."""
+MAX_PICTURE_BYTES = 50_000_000
+"""8K at 8 bits and 4:2:0. A decoder holds up to 17 pictures."""
+_LARGE_PICTURE_BYTES = 13_000_000  # Beyond 4K, only one decoder is kept.
 MAX_REORDER = 32
 """The most packets that may follow a picture's own before a decoder gives it out."""
 
@@ -32,6 +34,9 @@ class Group:
     packets: list[Packet] = field(default_factory=list)
     key: int = 0
     """Where its key frame is. An open group starts with the packets of the one before."""
+    earlier_bytes: int = 0
+    own_bytes: int = 0
+    """What its packets take in memory: those before the key frame, and the rest."""
     splits_pictures: bool = False
 
     @property
@@ -63,6 +68,8 @@ class Decoder:
         if usable := [each for each in alike if each.can_reach(index)]:
             self._passes.remove(chosen := max(usable, key=lambda each: each.end))
         else:
+            if packets[start].sps.picture_bytes > _LARGE_PICTURE_BYTES:
+                self._passes.clear()
             chosen = _Pass(packets, start)
         self._passes.append(chosen)
         return chosen
@@ -124,7 +131,7 @@ class _Pass:
         # They go in again only when they have changed.
         prefix = packet.parameter_sets if packet.parameter_sets != self._parameter_sets else b''
         self._parameter_sets = packet.parameter_sets
-        coded = av.Packet(prefix + packet.data)
+        coded = av.Packet(prefix + without_sei(packet))
         coded.pts = self.end
         if count_pictures(packet) > 1:
             self._finish(ONE_PICTURE_EACH)

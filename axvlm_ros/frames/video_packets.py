@@ -12,7 +12,7 @@ _MAX_PARAMETER_SET = 4096  # Bytes.
 
 # NAL unit types.
 _H264_IDR, _H264_SEI, _H264_SPS = 5, 6, 7
-_H265_CRA, _H265_VPS, _H265_SPS = 21, 32, 33
+_H265_CRA, _H265_VPS, _H265_SPS, _H265_SEI = 21, 32, 33, 39
 _SLICES = {'h264': range(1, 6), 'hevc': range(32)}
 _PARAMETER_SETS = {'h264': (7, 8), 'hevc': (32, 33, 34)}
 _RECOVERY_POINT = b'\x06'  # An SEI's type.
@@ -42,7 +42,8 @@ class PacketParser:
     """Takes a stream's packets in order. Their codec is told from the bytes, not from a label."""
 
     def __init__(self) -> None:
-        self._codec = ''
+        self.codec = ''
+        """Empty until parameter sets have come."""
         self._sps: Sps | None = None
         self._sets: dict[int, bytes] = {}
         self._joined_sets = b''
@@ -50,7 +51,7 @@ class PacketParser:
 
     def parse(self, data: memoryview) -> Packet | None:
         """None if it holds no picture, or no SPS has come yet. Damage is a ValueError."""
-        self._codec = codec = _codec_of(data) or self._codec
+        self.codec = codec = _codec_of(data) or self.codec
         if not codec:
             return None
         headers: dict[int, list[memoryview]] = {}
@@ -63,10 +64,10 @@ class PacketParser:
         return None
 
     def _keep_parameter_sets(self, headers: dict[int, list[memoryview]]) -> None:
-        kinds = _PARAMETER_SETS[self._codec]
-        if self._codec == 'h264' and _H264_SPS in headers:
+        kinds = _PARAMETER_SETS[self.codec]
+        if self.codec == 'h264' and _H264_SPS in headers:
             self._sps = read_h264_sps(headers[_H264_SPS][-1][1:])
-        elif self._codec == 'hevc' and _H265_SPS in headers:
+        elif self.codec == 'hevc' and _H265_SPS in headers:
             self._sps = read_h265_sps(headers[_H265_SPS][-1][2:])
         for kind in headers.keys() & kinds:
             self._sets[kind] = b''.join(b'\0\0\1' + unit for unit in headers[kind])
@@ -75,10 +76,10 @@ class PacketParser:
     def _picture(
         self, data: memoryview, unit: memoryview, headers: dict[int, list[memoryview]], sps: Sps
     ) -> Packet:
-        if not _starts_picture(unit, self._codec):
+        if not _starts_picture(unit, self.codec):
             raise PartialPictureError
-        kind = _type_of(unit, self._codec)
-        if self._codec == 'hevc':  # Its decoder notices a loss by itself.
+        kind = _type_of(unit, self.codec)
+        if self.codec == 'hevc':  # Its decoder notices a loss by itself.
             is_key = 16 <= kind <= _H265_CRA
             return Packet(data, sps, self._joined_sets, is_key, 16 <= kind < _H265_CRA, is_key)
 
@@ -117,6 +118,18 @@ def count_pictures(packet: Packet) -> int:
     return sum(_starts_picture(unit, codec) for unit in slices)
 
 
+def without_sei(packet: Packet) -> bytes:
+    """Less its SEI units, but for recovery points: a faulty one would fail a sound picture."""
+    codec = packet.sps.codec
+    sei, header = (_H264_SEI, 1) if codec == 'h264' else (_H265_SEI, 2)
+    units = filter(None, bytes(packet.data).split(b'\0\0\1')[1:])
+    return b''.join(
+        b'\0\0\1' + unit
+        for unit in units
+        if _type_of(unit, codec) != sei or unit[header:].startswith(_RECOVERY_POINT)
+    )
+
+
 def _nal_units(data: memoryview) -> Iterator[memoryview]:
     """Each one's first bytes: all of a parameter set."""
     for found in _START_CODE.finditer(data):
@@ -126,7 +139,7 @@ def _nal_units(data: memoryview) -> Iterator[memoryview]:
             yield unit
 
 
-def _type_of(unit: memoryview, codec: str) -> int:
+def _type_of(unit: bytes | memoryview, codec: str) -> int:
     return unit[0] & 0x1F if codec == 'h264' else unit[0] >> 1 & 0x3F
 
 

@@ -10,8 +10,14 @@ class Sps(NamedTuple):
     """FFmpeg's name: 'h264' or 'hevc'."""
     width: int
     height: int
+    bytes_per_pixel: float
+    """Of a decoded picture."""
     frame_num_bits: int = 0
     """Of the counter in each H.264 slice header."""
+
+    @property
+    def picture_bytes(self) -> float:
+        return self.width * self.height * self.bytes_per_pixel
 
 
 class BitReader:
@@ -41,12 +47,12 @@ class BitReader:
 
 def read_h264_sps(payload: bytes | memoryview) -> Sps:
     """ITU-T H.264, 7.3.2.1.1."""
-    reader, chroma_format = BitReader(payload), 1
+    reader, chroma_format, bytes_per_pixel = BitReader(payload), 1, 1.5
     profile = reader.bits(24) >> 16
     reader.golomb()  # Its id.
     if profile in _PROFILES_WITH_CHROMA_FORMAT:
         chroma_format = _read_chroma_format(reader)
-        reader.skip_golombs(2)  # Bit depths.
+        bytes_per_pixel = _read_bytes_per_pixel(reader, chroma_format)
         if reader.bits(2) & 1:
             _skip_scaling_lists(reader, 12 if chroma_format == 3 else 8)
     frame_num_bits = reader.golomb() + 4
@@ -63,7 +69,7 @@ def read_h264_sps(payload: bytes | memoryview) -> Sps:
     fields = 1 if reader.bits(1) else 2
     reader.bits(fields)
     crop_x, crop_y = _read_crop(reader, chroma_format)
-    return Sps('h264', width - crop_x, (height - crop_y) * fields, frame_num_bits)
+    return Sps('h264', width - crop_x, (height - crop_y) * fields, bytes_per_pixel, frame_num_bits)
 
 
 def read_h265_sps(payload: bytes | memoryview) -> Sps:
@@ -77,7 +83,9 @@ def read_h265_sps(payload: bytes | memoryview) -> Sps:
     chroma_format = _read_chroma_format(reader)
     width, height = reader.golomb(), reader.golomb()
     crop_x, crop_y = _read_crop(reader, chroma_format)
-    return Sps('hevc', width - crop_x, height - crop_y)
+    return Sps(
+        'hevc', width - crop_x, height - crop_y, _read_bytes_per_pixel(reader, chroma_format)
+    )
 
 
 def _read_chroma_format(reader: BitReader) -> int:
@@ -86,6 +94,11 @@ def _read_chroma_format(reader: BitReader) -> int:
     if chroma_format == 3 and reader.bits(1):
         raise ValueError('its colour planes are coded apart')
     return chroma_format
+
+
+def _read_bytes_per_pixel(reader: BitReader, chroma_format: int) -> float:
+    extra_bits = reader.golomb() + reader.golomb()  # Beyond 8, of luma and of chroma.
+    return {0: 1, 1: 1.5, 2: 2}.get(chroma_format, 3) * (2 if extra_bits else 1)
 
 
 def _read_crop(reader: BitReader, chroma_format: int) -> tuple[int, int]:

@@ -29,7 +29,7 @@ def scene_at(
     path: str | os.PathLike[str],
     settings: Settings,
     topic: str | None,
-    seconds: float,
+    seconds: float | None,
     camera: str | None = None,
 ) -> Scene:
     """That frame as a node with these settings would see it: from its camera, and upright."""

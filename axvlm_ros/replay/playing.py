@@ -96,17 +96,19 @@ def _pictures(source: Media, hold: float) -> Iterator[tuple[float, float, Rgb]]:
 
 
 def _recording(bag: 'Bag', wanted: str | None) -> FrameSource:
-    from axvlm_ros.replay.bags.topics import choose_topic
+    from axvlm_ros.replay.bags.topics import choose_topic, is_video_topic, readable_topics
 
-    topics = [choose_topic(bag, wanted)] if wanted or not bag.topics else bag.topics
+    topics = [choose_topic(bag, wanted)] if wanted or not bag.topics else readable_topics(bag)
+    # Video decodes only in the order of writing, whatever its times say.
+    orders = {topic: bag.recording_order(topic) for topic in topics if is_video_topic(bag, topic)}
 
     def frames() -> Iterator[TimedFrame]:
-        for _, topic, number in bag.timeline(topics):
-            frame = bag.recorded(topic, number)
+        for seconds, topic, number in bag.timeline(topics):
+            frame = bag.recorded(topic, orders[topic][number] if topic in orders else number)
             if frame.damage:
                 logger.warning('Skipped %s at %.3f s: %s.', topic, frame.seconds, frame.damage)
             else:
-                yield TimedFrame(frame.seconds, topic, frame)
+                yield TimedFrame(seconds, topic, frame)
 
     return FrameSource({topic: bag.message_type(topic) for topic in topics}, frames, bag.start_ns)
 

@@ -23,14 +23,18 @@ def sample_frames(
     ticks = -(-times // step) * step
     replaced = np.append(times[1:], end_ns)
     wanted = (ticks < replaced) & (ticks - times <= max_frame_age * 1e9)
-    wanted[np.searchsorted(times, times[0], side='right') - 1] = True
+    first = source.first_frame(topic)
+    wanted[:first] = False
+    wanted[np.searchsorted(times, times[first], side='right') - 1] = True
     return np.flatnonzero(wanted)
 
 
-def locate_moment(source: Source, topic: str, at: float, max_frame_age: float) -> int:
-    """The frame that `--at` means."""
+def locate_moment(source: Source, topic: str, at: float | None, max_frame_age: float) -> int:
+    """The frame that `--at` means; with none, the first picture."""
+    if at is None and (first := source.first_frame(topic)):
+        return first
     if at and isinstance(source, Picture):
         raise BadRequestError(
             f"'{source.path}' is one picture, so it has no times. Leave out --at."
         )
-    return source.locate(topic, at, max_frame_age)
+    return source.locate(topic, at or 0.0, max_frame_age)

@@ -52,6 +52,10 @@ class Source(ABC):
     def is_truncated(self) -> bool:
         return False
 
+    def first_frame(self, topic: str) -> int:
+        """The number of the first that has a picture: a recording of video may start with none."""
+        return 0
+
     def frames(self, topic: str, numbers: Iterable[int]) -> Iterator[BagFrame]:
         return (self.frame(topic, number) for number in numbers)
 

@@ -124,6 +124,7 @@ class Subscriber(Transport):
     def _on_frame(self, message: Any, info: Mapping[str, Any]) -> None:
         message = as_sensor_message(message)
         if number := info.get('publication_sequence_number'):
+            self._camera.video.checks_stamps = False
             if number != self._last_sequence_number + 1:
                 self._camera.video.interrupt()
             self._last_sequence_number = number

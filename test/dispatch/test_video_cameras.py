@@ -4,6 +4,7 @@ import pytest
 from axvlm_ros import Status
 from axvlm_ros.dispatch.health import Level
 from axvlm_ros.errors import BadRequestError
+from axvlm_ros.frames.video import held_bytes
 from test.dispatch.fakes import Rig
 from test.frames import videos
 from test.frames.videos import CODECS, number_of, packet_message, stream
@@ -79,7 +80,16 @@ def test_history_mb_bounds_the_packets_that_are_kept():
     rig = Rig({'history_mb': 0.02})
     play(rig, stream('h264', key_period=50, count=150)[:45])
     assert 'Send key frames more often, or raise history_mb' in rig.ask().error
-    assert rig.runtime.camera('').history.newest.message.held_bytes <= 20_000
+    assert held_bytes([rig.runtime.camera('').history.newest.message]) <= 20_000
+
+
+def test_spaced_frames_count_with_the_groups_that_they_keep():
+    rig = Rig({'history_mb': 0.1, 'frame_spacing': 1.0})
+    play(rig, stream('h264', count=150))
+    frames = rig.runtime.camera('').history.since(0)
+    groups = {frame.message.group for frame in frames}
+    assert sum(len(group.packets) for group in groups) <= 100_000 / 2048 + 2 * 10
+    assert len(seen(rig, frame_count=3)) == 3
 
 
 def test_the_encoding_and_bit_depth_parameters_reach_the_decoder():

@@ -124,6 +124,24 @@ def test_messages_that_are_not_one_picture_each_are_refused(codec):
             decode(message)
 
 
+@each_codec
+def test_a_faulty_note_in_each_packet_harms_no_picture(codec):
+    sei = b'\0\0\1' + {'h264': b'\x06', 'hevc': b'\x4e\x01'}[codec] + b'\x05\xc8too short\x80'
+    packets = [(n, nal_units(data)) for n, data in stream(codec)[:12]]
+    packets = [(n, b''.join([*units[:-1], sei, units[-1]])) for n, units in packets]
+    assert shown(packets) == list(range(12))
+
+
+@pytest.mark.parametrize(
+    ('codec', 'key_period', 'lost'), [('h264', 10, 10), ('hevc', 10, 10), ('h264', 30, 16)]
+)
+def test_a_loss_that_leaves_the_counters_in_step_shows_in_the_stamps(codec, key_period, lost):
+    packets = stream(codec, key_period=key_period, count=40)
+    numbers = shown(packets[:6] + packets[6 + lost :])
+    key = -(-(6 + lost) // key_period) * key_period
+    assert [number for number in numbers if number is not None] == [*range(6), *range(key, 40)]
+
+
 def test_a_camera_may_change_its_codec_and_size():
     larger = encode('hevc', [picture(n, 160, 120) for n in range(3)])
     assert shown([*stream('h264')[:4], *larger, *stream('h264')[:2]]) == [0, 1, 2, 3, 0, 1, 2, 0, 1]
@@ -196,7 +214,7 @@ def test_a_picture_beyond_the_limit_is_refused_before_it_is_decoded():
     sps = int(bits.ljust(80, '0'), 2).to_bytes(10, 'big')
     video = VideoStream(10**7)
     assert video.add(packet_message(0, b'\0\0\1\x67' + sps + b'\0\0\1\x65\x88\x84\x21')) is None
-    assert '16384x16384; the limit is 36 megapixels' in video.problem
+    assert '16384x16384; the limit is 50 MB' in video.problem
 
 
 @each_codec

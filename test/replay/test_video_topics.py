@@ -16,6 +16,8 @@ from axvlm_ros.frames import decode
 from axvlm_ros.replay import frame_at, scene_at
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bags.topics import choose_topic
+from axvlm_ros.replay.playing import open_playback
+from axvlm_ros.replay.sampling import sample_frames
 from test.frames import videos
 from test.frames.videos import B_FRAMES, CODECS, OPEN_GOP, PLAIN, number_of, picture, stream
 from test.replay.raw_topics import COMPRESSED, FFMPEG, FOXGLOVE, serialized, video_topic, write
@@ -110,6 +112,50 @@ def test_parameter_sets_that_were_sent_once_serve_the_whole_bag(tmp_path):
     first, *rest = stream('h264', PLAIN, 150, 50)
     rest = [(number, videos.nal_units(data)[-1]) for number, data in rest]
     assert shown_at(write(tmp_path / 'bag', video_topic([first, *rest])), 14.2) == 142
+
+
+def test_with_no_time_a_bag_that_starts_between_key_frames_gives_its_first_picture(tmp_path):
+    path = write(tmp_path / 'bag', video_topic(stream('h264')[4:]))
+    assert number_of(scene_at(path, Settings(), None, None).pictures()[0]) == 10
+    with Bag(path) as bag:
+        assert sample_frames(bag, '/front', 1, 2).tolist() == [6, 10, 20]
+
+
+def test_messages_with_no_picture_cost_no_frame(tmp_path):
+    (_, first), *rest = stream('h264')
+    *headers, key = videos.nal_units(first)
+    packets = [(0, b''.join(headers)), (0, key), *rest[:3], (3, b''), *rest[3:]]
+    path = write(tmp_path / 'bag', video_topic(packets))
+    assert [shown_at(path, seconds) for seconds in (0, 0.1, 0.7)] == [0, 0, 5]
+
+
+def test_play_sends_video_in_the_order_of_writing_and_leaves_out_the_unreadable(tmp_path, caplog):
+    messages = [(n / 10, serialized(COMPRESSED, n, data)) for n, data in stream('h264', B_FRAMES)]
+    theora = ('/front/theora', *UNREADABLE[2][1:])
+    path = write(tmp_path / 'bag', ('/front', COMPRESSED, 'cdr', messages), theora)
+    with open_playback([path], None, 1) as source:
+        played = [(frame.seconds, frame.content.cdr) for frame in source.frames()]
+    assert played == [(n / 10, data) for n, (_, data) in enumerate(messages)]
+    assert caplog.text.count('/front/theora is left out') == 1
+
+
+def test_a_grey_camera_is_not_taken_for_colour_because_it_sends_video(tmp_path, caplog):
+    grey = videos.encode('h264', [np.repeat(picture(0)[..., :1], 3, axis=2)])
+    twin = video_topic(grey, FFMPEG, '/camera/infra1/ffmpeg')
+    sonar = ('/sonar', 'marine_acoustic_msgs/msg/ProjectedSonarImage', 'cdr', [(0, b'')])
+
+    def chosen(*topics):
+        with Bag(write(tmp_path / 'bag', *topics)) as bag:
+            return choose_topic(bag)
+
+    assert chosen(INFRA, twin, sonar) == '/camera/infra1'
+    assert chosen(INFRA, twin, COLOUR) == '/camera/color'
+    assert chosen(INFRA, video_topic(stream('h264'), name='/depth/front')) == '/depth/front'
+    assert not caplog.text
+    assert chosen(twin, COLOUR) == '/camera/color'
+    assert 'also has /camera/infra1/ffmpeg (mono)' in caplog.text
+    with pytest.raises(BadRequestError, match='several cameras'):
+        chosen(twin, UNREADABLE[0])
 
 
 def test_a_colour_camera_in_video_is_chosen_over_an_infrared_one(tmp_path):

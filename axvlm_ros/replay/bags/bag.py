@@ -101,13 +101,11 @@ class Bag(Source):
     def frame(self, topic: str, number: int) -> BagFrame:
         """A frame of video comes decoded, as its message means nothing alone."""
         frame = self.recorded(topic, number)
-        if not video_message(frame):
-            return frame
-        if topic not in self._videos:
-            read = partial(self.recorded, topic)
-            order, gaps = self.recording_order(topic), self.recording_gaps(topic)
-            self._videos[topic] = VideoReader(read, order, gaps)
-        return self._videos[topic].decoded(frame, number)
+        return self._video(topic).decoded(frame, number) if video_message(frame) else frame
+
+    def first_frame(self, topic: str) -> int:
+        is_video = video_message(self.recorded(topic, 0))
+        return self._video(topic).first_picture() if is_video else 0
 
     def recorded(self, topic: str, number: int) -> BagFrame:
         """The message as it was recorded."""
@@ -123,6 +121,12 @@ class Bag(Source):
         except (*PARSE_ERRORS, OSError) as error:
             return frame(b'', damage=str(error) or type(error).__name__)
         return frame(data, serialization=stream.serialization)
+
+    def _video(self, topic: str) -> VideoReader:
+        if topic not in self._videos:
+            order, gaps = self.recording_order(topic), self.recording_gaps(topic)
+            self._videos[topic] = VideoReader(partial(self.recorded, topic), order, gaps)
+        return self._videos[topic]
 
     def _storage(self, file: int) -> Storage:
         """Only those that were read last stay open."""

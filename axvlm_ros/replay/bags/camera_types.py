@@ -6,7 +6,7 @@ from axvlm_ros.errors import BadFrameError
 
 # Types that cannot be read count too, so that their camera is named and not passed over.
 _CAMERA_TYPE = re.compile(
-    r'.*(?:(?<!Disparity)(?<!Depth)(?<!Range)Image|Video|Video(?:Frame|Packet)\w*|FrameData'
+    r'.*(?:(?<!Disparity)(?<!Depth)(?<!Range)(?<!Sonar)Image|Video|Video(?:Frame|Packet)\w*'
     r'|(?:FFMPEG|H26[45])\w*|theora_image_transport/msg/Packet|h264_msgs/msg/Packet)'
 )
 

@@ -4,8 +4,10 @@ import logging
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from axvlm_ros.errors import BadFrameError, BadRequestError
-from axvlm_ros.frames import Kind, caveat, kind_of
+import numpy as np
+
+from axvlm_ros.errors import BadFrameError, BadRequestError, MissingExtraError
+from axvlm_ros.frames import Kind, caveat, decode, kind_of
 from axvlm_ros.frames.overrides import overrule
 from axvlm_ros.frames.transports import raw_topic, twins_of
 from axvlm_ros.frames.video import is_video
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_BEST_KIND_FIRST = (Kind.COLOUR, Kind.MONO, Kind.DEPTH, Kind.UNKNOWN)
+_COLOUR_NAME = re.compile(r'colou?r|rgb', re.IGNORECASE)
+_GREY_SPREAD = 6  # Levels between a pixel's channels that rounding explains.
 _DEPTH_NAME = re.compile(r'/(aligned_)?depth(_\d+|_to_\w+)?(/|$)', re.IGNORECASE)
 
 
@@ -60,8 +63,17 @@ def is_video_topic(bag: 'Bag', topic: str) -> bool:
     return _inspect(bag, topic, '').is_video
 
 
+def readable_topics(bag: 'Bag') -> list[str]:
+    """The others are named in a warning; if there is none, that is an error."""
+    errors = {topic: _inspect(bag, topic, '').error for topic in bag.topics}
+    for topic, error in errors.items():
+        if error:
+            logger.warning('%s is left out. %s', topic, error)
+    return [topic for topic in errors if not errors[topic]] or [choose_topic(bag, bag.topics[0])]
+
+
 def topic_kinds(bag: 'Bag', encoding: str = '') -> dict[str, Kind]:
-    return {topic: _inspect(bag, topic, encoding, by_name=True).kind for topic in bag.topics}
+    return {topic: _classify(bag, topic, encoding).kind for topic in bag.topics}
 
 
 def _named(bag: 'Bag', wanted: str, encoding: str) -> str:
@@ -85,43 +97,59 @@ def _only_camera(bag: 'Bag', encoding: str) -> str:
             f"'{bag.path}' has several cameras; choose one with --topic, or `topic:` in a "
             f'spec. {_listing(bag)}'
         )
-    for topic in unknown if colour else ():
-        label = _inspect(bag, topic, encoding).label
+    # A colour camera's video may start in the dark, and so look grey.
+    doubtful = unknown + [topic for topic in cameras[Kind.MONO] if is_video_topic(bag, topic)]
+    for topic in doubtful if colour else ():
+        label = _classify(bag, topic, encoding).label
         logger.warning('Using %s. The bag also has %s (%s).', colour[0], topic, label)
     return candidates[0]
 
 
 def _cameras_by_kind(kinds: dict[str, Kind]) -> dict[Kind, list[str]]:
-    """Each camera once, by the best of its topics."""
+    """Each camera once, by the first of its topics that can be read."""
     cameras: dict[Kind, list[str]] = {kind: [] for kind in Kind}
     for raw in dict.fromkeys(map(raw_topic, kinds)):
         twins = [topic for topic in twins_of(raw) if topic in kinds]
-        best = min(twins, key=lambda topic: _BEST_KIND_FIRST.index(kinds[topic]))
-        best = raw if kinds.get(raw) is Kind.DEPTH else best  # Depth as video looks like colour.
+        best = next((topic for topic in twins if kinds[topic] is not Kind.UNKNOWN), twins[0])
         cameras[kinds[best]].append(best)
     return cameras
 
 
-def _inspect(bag: 'Bag', topic: str, encoding: str, *, by_name: bool = False) -> _Topic:
-    """From the first sound frame; drivers may start with a few empty ones."""
-    said, found = 'damaged', None
+def _inspect(bag: 'Bag', topic: str, encoding: str) -> _Topic:
+    """From the first sound message, undecoded; drivers may start with a few empty ones."""
+    said = 'damaged'
     for number in range(min(5, len(bag.times(topic)))):
         try:
             message = overrule(bag.recorded(topic, number).message(), encoding, 0)
         except UnreadableTypeError as error:
-            found = _Topic(Kind.UNKNOWN, f'{bag.message_type(topic)}, unreadable', error=error)
-            break
+            return _Topic(Kind.UNKNOWN, f'{bag.message_type(topic)}, unreadable', error=error)
         except BadFrameError:
             continue
         if (kind := kind_of(message)) is not Kind.UNKNOWN:
-            found = _Topic(kind, kind.value, caveat(message), is_video(message))
-            if kind is Kind.COLOUR and not (encoding or found.is_video):
-                return found
-            break
+            return _Topic(kind, kind.value, caveat(message), is_video(message))
         said = repr((message.format if hasattr(message, 'format') else message.encoding)[:40])
-    if by_name and _DEPTH_NAME.search(topic):  # RealSense's recorder labels depth as mono16.
+    return _Topic(Kind.UNKNOWN, f'unknown: {said}')
+
+
+def _classify(bag: 'Bag', topic: str, encoding: str) -> _Topic:
+    """For choosing among cameras, where a topic's name and a video's pixels count too."""
+    found = _inspect(bag, topic, encoding)
+    if found.is_video and not _COLOUR_NAME.search(topic):
+        found = _classify_video(bag, topic)
+    is_colour = found.kind is Kind.COLOUR and not encoding
+    if not is_colour and _DEPTH_NAME.search(topic):  # RealSense's recorder labels depth as mono16.
         return _Topic(Kind.DEPTH, Kind.DEPTH.value)
-    return found or _Topic(Kind.UNKNOWN, f'unknown: {said}')
+    return found
+
+
+def _classify_video(bag: 'Bag', topic: str) -> _Topic:
+    """Encoders send a grey camera as colour too."""
+    try:
+        pixels = decode(bag.frame(topic, bag.first_frame(topic)).message())
+    except (BadFrameError, MissingExtraError) as error:
+        return _Topic(Kind.UNKNOWN, f'video: {error}')
+    kind = Kind.COLOUR if np.ptp(pixels[::4, ::4], axis=2).max() > _GREY_SPREAD else Kind.MONO
+    return _Topic(kind, kind.value)
 
 
 def _depth_error(cause: str, bag: 'Bag') -> BadRequestError:
@@ -132,6 +160,6 @@ def _depth_error(cause: str, bag: 'Bag') -> BadRequestError:
 
 
 def _listing(bag: 'Bag') -> str:
-    found = {topic: _inspect(bag, topic, '', by_name=True) for topic in bag.topics}
-    topics = sorted(found, key=lambda topic: _BEST_KIND_FIRST.index(found[topic].kind))
+    found = {topic: _classify(bag, topic, '') for topic in bag.topics}
+    topics = sorted(found, key=lambda topic: list(Kind).index(found[topic].kind))
     return 'Its image topics:' + ''.join(f'\n  {t} ({found[t].label})' for t in topics)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.messages import image_message
 from axvlm_ros.frames.video import VideoFrame, VideoStream, is_video
-from axvlm_ros.frames.video_decoder import MAX_REORDER
+from axvlm_ros.frames.video_decoder import MAX_REORDER, Decoder
+from axvlm_ros.frames.video_stamps import WINDOW
 from axvlm_ros.replay.bags.frame import BagFrame
 from axvlm_ros.replay.bags.storage import IMAGE
 
@@ -42,7 +43,10 @@ class VideoReader:
     def __init__(
         self, read: Callable[[int], BagFrame], order: NDArray[np.intp], gaps: Collection[int]
     ) -> None:
-        self._new_cursor = partial(_Cursor, lambda at: read(int(order[at])), len(order), gaps)
+        self._new_cursor = partial(
+            _Cursor, lambda at: read(int(order[at])), len(order), gaps, Decoder()
+        )
+        self._order = order
         self._positions = np.argsort(order)
         self._cursors: deque[_Cursor] = deque(maxlen=_CURSORS)
 
@@ -56,6 +60,11 @@ class VideoReader:
         except BadFrameError as error:
             problem = f'{recorded.topic} has no picture at {recorded.seconds:.3f} s. {error}'
             return replace(recorded, cdr=b'', problem=problem)
+
+    def first_picture(self) -> int:
+        """The number of the first message that has one; 0 if none is near."""
+        position = self._new_cursor(0).next_picture(0)
+        return 0 if position is None else int(self._order[position])
 
     def _cursor_at(self, position: int) -> '_Cursor':
         """One that goes on from an earlier frame, unless a key frame is nearer than that."""
@@ -79,15 +88,20 @@ class _Cursor:
     """Gives a `VideoStream` the messages from `start` on, and remembers what came of the last."""
 
     def __init__(
-        self, read: Callable[[int], BagFrame], count: int, gaps: Collection[int], start: int
+        self,
+        read: Callable[[int], BagFrame],
+        count: int,
+        gaps: Collection[int],
+        decoder: Decoder,
+        start: int,
     ) -> None:
-        self.end = start
+        self.end = self._start = start
         self.whole_from = math.inf if start else 0
         """The position from which no frame builds on a message before `start`."""
         self._read = read
         self._count = count
         self._gaps = gaps
-        self._stream = VideoStream(MAX_GROUP_BYTES, 'Record it with more key frames.')
+        self._stream = VideoStream(MAX_GROUP_BYTES, 'Record it with more key frames.', decoder)
         self._results: deque[VideoFrame | str] = deque()  # A frame, or why there is none.
 
     @property
@@ -103,24 +117,40 @@ class _Cursor:
                 self._results.popleft()
 
     def frame(self, position: int) -> VideoFrame:
-        result = self._results[position - self.end]
-        if isinstance(result, VideoFrame):
-            return result
-        for later in range(position + 1, min(position + _MAX_SEARCH_AHEAD, self._count)):
+        if (later := self.next_picture(position)) is None:
+            raise BadFrameError(self._results[position - self.end] or 'It has only headers.')
+        *problems, frame = (self._results[at - self.end] for at in range(position, later + 1))
+        if problem := next(filter(None, problems), ''):
+            seconds = math.ceil(self._read(later).seconds * 1000) / 1000
+            raise BadFrameError(f'{problem} The next picture is at {seconds:.3f} s.')
+        return cast(VideoFrame, frame)
+
+    def next_picture(self, position: int) -> int | None:
+        """The first position from there on that has a frame."""
+        for later in range(position, min(position + _MAX_SEARCH_AHEAD, self._count)):
             if later == self.end:
                 self._step()
             if isinstance(self._results[later - self.end], VideoFrame):
-                seconds = math.ceil(self._read(later).seconds * 1000) / 1000
-                raise BadFrameError(f'{result} The next picture is at {seconds:.3f} s.')
-        raise BadFrameError(result)
+                return later
+        return None
 
     def _step(self) -> None:
-        message = video_message(self._read(self.end))
+        try:
+            message = self._read(self.end).message()
+        except BadFrameError:
+            message = None
         if not message or self.end in self._gaps:
             self._stream.interrupt()
-        frame = self._stream.add(message) if message else None
-        if frame and frame.group.is_self_contained:
+        frame = self._stream.add(message) if is_video(message) else None
+        knows_frame_rate = self.end - self._start >= WINDOW
+        if (
+            knows_frame_rate
+            and frame
+            and frame.index == frame.group.key
+            and frame.group.is_self_contained
+        ):
             self.whole_from = min(self.whole_from, self.end)
         # A message with no picture, such as parameter sets alone, leaves the last one showing.
-        self._results.append(frame or self._stream.problem or self._results[-1])
+        last = self._results[-1] if self._results else ''
+        self._results.append(frame or self._stream.problem or last)
         self.end += 1

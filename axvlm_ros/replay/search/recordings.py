@@ -71,7 +71,7 @@ def open_recording(path: Path, selection: Selection, settings: Settings) -> Iter
         if is_whole := selection.at is None and not is_picture:
             numbers = sample_frames(source, topic, selection.every, settings.max_frame_age).tolist()
         else:
-            numbers = [locate_moment(source, topic, selection.at or 0.0, settings.max_frame_age)]
+            numbers = [locate_moment(source, topic, selection.at, settings.max_frame_age)]
         frames = (
             SourceFrame(
                 None if is_picture else frame.seconds,
