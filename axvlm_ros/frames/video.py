@@ -77,11 +77,14 @@ class VideoStream:
         self._decoder = decoder or Decoder()
         self._group: Group | None = None
 
-    def add(self, message: Any) -> VideoFrame | None:
-        """None if there is a `problem`, or if the message holds no picture."""
+    def add(self, message: Any, recorded_ns: int = 0) -> VideoFrame | None:
+        """None if there is a `problem`, or if the message holds no picture.
+
+        `recorded_ns` stands in for a stamp that is not set.
+        """
         if not (packet := self._parse(message)):
             return None
-        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec or recorded_ns
         follows_hole = self._holes.follows_hole(stamp, packet.is_key) and self.checks_stamps
         if packet.follows_loss or follows_hole:
             self.interrupt()

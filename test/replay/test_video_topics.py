@@ -108,6 +108,13 @@ def test_damage_that_takes_just_one_group_of_pictures_is_still_a_loss(tmp_path, 
         shown_at(path, 2.1)
 
 
+def test_without_stamps_the_bags_times_show_that_a_whole_group_is_missing(tmp_path):
+    kept = [(n, data) for n, data in stream('h264') if not 5 <= n < 15]
+    messages = [(n / 10, serialized(COMPRESSED, 0, data)) for n, data in kept]
+    with pytest.raises(BadFrameError, match='lost a packet'):
+        shown_at(write(tmp_path / 'bag', ('/front', COMPRESSED, 'cdr', messages)), 1.6)
+
+
 def test_parameter_sets_that_were_sent_once_serve_the_whole_bag(tmp_path):
     first, *rest = stream('h264', PLAIN, 150, 50)
     rest = [(number, videos.nal_units(data)[-1]) for number, data in rest]

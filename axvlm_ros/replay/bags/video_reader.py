@@ -135,13 +135,14 @@ class _Cursor:
         return None
 
     def _step(self) -> None:
+        recorded = self._read(self.end)
         try:
-            message = self._read(self.end).message()
+            message = recorded.message()
         except BadFrameError:
             message = None
         if not message or self.end in self._gaps:
             self._stream.interrupt()
-        frame = self._stream.add(message) if is_video(message) else None
+        frame = self._stream.add(message, recorded.time_ns) if is_video(message) else None
         knows_frame_rate = self.end - self._start >= WINDOW
         if (
             knows_frame_rate
