@@ -87,6 +87,7 @@ def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
     name, binding = task.binding.camera, task.binding
     camera = CameraSettings(binding.topic, **binding.parameters)
     alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
+    alone = replace(alone, sentence_from=())  # Unspoken text can still be found to be reasoning.
     collector = _AnswerCollector()
     with closing(Simulation(alone, vlm, collector, strict=False)) as simulation:
         simulation.receive(0.0, name, message)

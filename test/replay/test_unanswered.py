@@ -64,3 +64,8 @@ def test_stored_answers_that_are_empty_or_reasoning_are_asked_again(server):
     LOG.write_text(''.join(json.dumps(row | {'text': text}) + '\n' for row, text in stored))
     for reply in ('New.', 'Newer.'):
         assert replay(server, answer(reply)).stdout.split()[2::3] == ['New.', 'Old.', 'New.']
+
+
+def test_a_late_closing_marker_does_not_end_a_replay(server):
+    result = replay(server, answer('A.'), answer('A hall? ', 'No.', '</think>', 'B.'))
+    assert result.stdout.split()[2::3] == ['A.', 'B.', 'B.']
