@@ -44,14 +44,12 @@ class WatchRun(Listener):
         self._source = source
         self._bindings = {binding.camera: binding for binding in bindings}
         self._latency = latency
-        # A caption matters only by keeping the model busy, so one token of it is enough.
+        # A caption matters only by keeping the model busy.
         caption_period = settings.caption_period if latency else 0.0
         cameras = dict(settings.camera)
         for name, binding in self._bindings.items():
             cameras[name] = replace(cameras[name], **binding.parameters)
-        self._settings = replace(
-            settings, camera=cameras, caption_period=caption_period, max_tokens=1
-        )
+        self._settings = replace(settings, camera=cameras, caption_period=caption_period)
         self._checks: list[tuple[Outcome, str, list[float]]] = []
         self._end = 0.0
         self._readings: dict[str, list[tuple[float, Reading]]] = {}
@@ -83,7 +81,10 @@ class WatchRun(Listener):
         return sum(1 for _ in self._frames())
 
     def run(self, vlm: Vlm, *, thumbnails: bool, on_frame: Callable[[], object]) -> None:
-        self._simulation = simulation = Simulation(self._settings, vlm, self, self._latency)
+        settings = self._settings
+        if vlm.facts.get('backend') != 'server':  # Only there do decisions need tokens too.
+            settings = replace(settings, max_tokens=1)
+        self._simulation = simulation = Simulation(settings, vlm, self, self._latency)
         for name, watch in simulation.runtime.watches.by_name.items():
             self._readings[name] = [(0.0, watch.reading)]
         for camera, binding in self._bindings.items():

@@ -58,6 +58,18 @@ def test_no_check_passes_on_it(server, check):
         axvlm('test', 'spec.yaml', '--params-file', 'robot.yaml', model=server.url)
 
 
+def test_a_watch_leaves_a_server_the_tokens_to_finish_its_reasoning(server):
+    server.replies = [answer('Yes it could be. ', '</think>', 'No')]
+    Path('spec.yaml').write_text('bag: a.mcap\nchecks: [{at: 1, watch: red, expect: no}]')
+    Path('robot.yaml').write_text(
+        'vlm: {ros__parameters: {watches: [red], watch.red.question: Red}}'
+    )
+    assert (
+        axvlm('test', 'spec.yaml', '--params-file', 'robot.yaml', model=server.url).exit_code == 0
+    )
+    assert {seen.body['max_tokens'] for seen in server.seen if seen.body} == {96}
+
+
 def test_stored_answers_that_are_empty_or_reasoning_are_asked_again(server):
     replay(server, answer('Old.'))
     stored = zip(rows(LOG, without=()), ['', 'Old.', 'A cat?</think>A dog.'], strict=True)
