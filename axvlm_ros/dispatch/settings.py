@@ -203,8 +203,8 @@ class Settings:
         return Sampling(self.temperature, self.top_k, self.top_p, self.repetition_penalty, seed)
 
     def _hint(self, name: str, known: Iterable[str]) -> str:
-        if name.startswith('server.extra_body.'):
-            return " Put the whole JSON of 'server.extra_body' in single quotes."
+        if name.startswith((extra_body := parameter_name('server_extra_body')) + '.'):
+            return f" Put the whole JSON of '{extra_body}' in single quotes."
         group, _, rest = name.partition('.')
         member = rest.partition('.')[0]
         listed = {'camera': 'cameras', 'watch': 'watches'}.get(group)
