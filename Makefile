@@ -23,8 +23,9 @@ endif
 demo: $(VENV)/.demo
 	@$(RUN) $(BIN)/axvlm demo $(SOURCE)
 
+# Two processes, as many tests only wait for a node. A file's tests share fixtures, so stay together.
 test: lint
-	$(RUN) $(BIN)/python -m pytest $(ARGS)
+	$(RUN) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-fast: $(VENV)/.test-fast
 	$(BIN)/python -m pytest --fast $(ARGS)

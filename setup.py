@@ -27,7 +27,7 @@ FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi', 'scipy']
 TEST = [
     *FAST_TEST, *CLUSTER,
     'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
-    'torch==2.13.0', 'py_trees', 'gguf',
+    'torch==2.13.0', 'py_trees', 'gguf', 'pytest-xdist>=3.5',
     'transformers==5.27.1; python_version >= "3.11"',
     'transformers==5.20.2; python_version < "3.11"',
 ]  # fmt: skip
