@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 _FULL = 65535
 _VALUES = np.arange(_FULL + 1)
 _SAMPLE_SIDE = 400
-_BAND = (0.01, 0.95)  # The quantiles between which a thermal picture is stretched evenly.
+_BAND = (0.01, 0.95)  # The quantiles that tell a thermal picture.
 _OUTLIERS = 0.001  # The share of its pixels, at each end, that is ignored.
 _MIN_OUTLIERS = 16  # Pixels that are ignored however small the picture, up to a 50th of it.
+_FADE = (0.001, 0.01)  # The shares of a picture between which a thing comes to count in full.
+_PARTS, _WINDOW = 128, 16  # A scene's equal parts by value, and how many make a neighbourhood.
 
 # The brightest value -> white. Sensors have 8, 10, 12, 14 or 16 bits; between two, white ramps up.
 _BRIGHTEST = (255, 383, 1023, 1535, 4095, 6143, 16383, 24575)
@@ -60,38 +62,64 @@ def _thermal_weight(values: NDArray[Any]) -> float:
     low, high = _quantile(values, _BAND[0]), _quantile(values, _BAND[1])
     if _quantile(values, _OUTLIERS) == _quantile(values, 1 - _OUTLIERS) or high <= 255:
         return 0
-    return float(np.interp((high - low) / min(high, 2**15), (_NARROW, _WIDE), (1, 0)))
+    # Beside a large hot thing, much of the scene is still in the band, a quarter of it is at
+    # nearly one value, and none is near a sensor's black. A photo of a lamp has dark parts.
+    marks = _marks(values, 101).clip(min=1)
+    in_band = _narrowness(low, marks).mean()
+    flattest = (marks[25:] - marks[:-25]).min() / max(high - low, 1)
+    beside_heat = (
+        np.interp(in_band, (0.3, 0.6), (0, 1))
+        * np.interp(flattest, (0.04, 0.08), (1, 0))
+        * np.interp(low / high, (0.2, 0.3), (0, 1))
+        * np.interp(low, (1100, 2200), (0, 1))
+    )
+    return float(max(_narrowness(low, high), beside_heat))
+
+
+def _narrowness(low: int, high: Any) -> Any:
+    return np.interp((high - low) / np.minimum(high, 2**15), (_NARROW, _WIDE), (1, 0))
+
+
+def _marks(values: NDArray[Any], count: int) -> NDArray[Any]:
+    """Evenly spaced quantiles, from the least value to the greatest."""
+    marks: NDArray[Any] = values[np.linspace(0, len(values) - 1, count).astype(int)].astype(float)
+    return marks
 
 
 def _stretched(values: NDArray[Any], noise: float) -> NDArray[Any]:
-    """The band over the levels. What lies far outside it gets only a share of them.
+    """Each part of the scene spreads levels around its own value, and fewer far from it.
 
-    So a cup leaves a person bright, and a distant person is still brighter than all the room.
+    So a room keeps a person bright, whatever a stove above them or the sky below them takes.
+    A scene whose values are spread evenly is stretched evenly.
     """
-    shares = (_OUTLIERS, *_BAND, 0.98, 1 - _OUTLIERS)
-    black, low, high, hot, white = (_quantile(values, share) for share in shares)
+    alive = values[(values > 0) & (values < _FULL)]  # A stove may be beyond the sensor's range.
+    values = alive if len(alive) and alive[0] < alive[-1] else values
+    black, white = _quantile(values, _OUTLIERS), _quantile(values, 1 - _OUTLIERS)
     # Take in the values that go on smoothly beyond the quantiles.
-    reach = (high - low) * 2 * max(_OUTLIERS, min(_MIN_OUTLIERS / len(values), 0.02))
+    band = _quantile(values, _BAND[1]) - _quantile(values, _BAND[0])
+    reach = max(band * 2 * max(_OUTLIERS, min(_MIN_OUTLIERS / len(values), 0.02)), 1)
     near = values[(values >= black - reach) & (values <= white + reach)]
-    black, white, least = int(near[0]), int(near[-1]), max(32 * noise, 1)
-    heights = (_VALUES - low).clip(0, high - low).astype(float)
-    heights += _knee(high, hot, max(heights[-1] / 2, least))
-    heights += _knee(hot, white, max(heights[-1] / 2, least))
-    cold = min(low - black, max(heights[-1] / 16, least))
-    heights += np.interp(_VALUES, (black, low), (0, cold))
-    stretched: NDArray[Any] = heights * (255 / heights[-1])
+    knots = np.union1d(_marks(near, 257), np.linspace(near[0], max(near[-1], near[0] + 1.0), 1025))
+    middles = (knots[1:] + knots[:-1]) / 2
+    marks = _marks(values, _PARTS + 1)
+    centres = marks[_WINDOW // 2 : -_WINDOW // 2, None]
+    # How wide the whole scene would be, were it as dense as around each centre.
+    widths = (marks[_WINDOW:] - marks[:-_WINDOW])[:, None] * (_PARTS / _WINDOW)
+    widths = widths.clip(min=max(24 * noise, 1))
+    distances = (np.abs(middles - centres) / widths).clip(min=1)
+    spreads = distances ** np.where(middles > centres, -1.6, -4) / widths  # Cold matters less.
+    slopes = np.hanning(len(centres)) @ spreads  # The middle values are most likely the room's.
+    # A thing that comes into view takes its levels little by little.
+    below = np.searchsorted(values, middles) / len(values)
+    presence = np.interp(np.minimum(below, 1 - below), _FADE, (0, 1))
+    beyond = np.abs(middles - middles.clip(*(_quantile(values, s) for s in (0.01, 0.99))))
+    slopes *= np.maximum(presence, np.interp(beyond / widths.min(), (0.03, 0.1), (1, 0)))
+    heights = np.cumsum(slopes * np.diff(knots))
+    stretched: NDArray[Any] = np.interp(_VALUES, knots, np.append(0, heights * 255 / heights[-1]))
     return stretched
 
 
-def _knee(start: int, end: int, most: float) -> NDArray[Any]:
-    """The rise from `start` to `end`. If it would be over `most`, it bends and flattens."""
-    rise: NDArray[Any] = (_VALUES - start).clip(0, end - start).astype(float)
-    if end - start > most:
-        rise = np.where(rise < most, rise, most * (2 - most / rise.clip(most)))
-        rise *= most / rise[-1]
-    return rise
-
-
 def _noise(sample: NDArray[Any]) -> float:
-    """The median difference between neighbours, which is about the noise's standard deviation."""
-    return float(np.median(np.abs(np.diff(sample.astype(np.int32).ravel()))))
+    """The mean difference between neighbours, edges aside: about the noise's standard deviation."""
+    steps = np.abs(np.diff(sample.astype(np.int32).ravel()))
+    return float(steps[steps <= 4 * (np.median(steps) + 1)].mean())

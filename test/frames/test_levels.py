@@ -119,3 +119,35 @@ def test_a_covered_16_bit_colour_camera_is_blind_but_a_red_wall_is_not():
 @pytest.mark.parametrize(('person', 'furniture'), [(NEAR, 1), (FAR, 0), (np.s_[:0], 0.2)])
 def test_a_thermal_scene_is_not_blind(wrap, person, furniture):
     assert not is_blind(wrap(with_outliers(thermal(29_300, person, furniture), 33_300)))
+
+
+def beside_a_stove(share, heat, sky=0.0, person=NEAR):
+    """The stove grows from the top, and a sky of -40 to -25 C from the bottom, around the rest."""
+    scene = thermal(person=person)
+    free = np.ones(scene.shape, bool)
+    free[person] = free[ROOM] = False
+    pixels = np.flatnonzero(free)
+    hot, cold = round(share * scene.size), round(sky * scene.size)
+    scene.flat[pixels[:hot]] = np.linspace(*heat, hot) + NOISE.flat[:hot]
+    scene.flat[pixels[::-1][:cold]] = np.linspace(23_300, 24_800, cold)
+    return grey(scene)
+
+
+ROOM = np.s_[50:70, 40:60]
+STOVES = {
+    'at 100 C': (37_300, 37_300),
+    'at 250 C': (52_300, 52_300),
+    'from 60 to 350 C': (33_300, 62_300),
+    'beyond the range': (70_000, 70_000),
+}
+
+
+@pytest.mark.parametrize('stove', STOVES)
+@pytest.mark.parametrize('sky', [0, 0.3])
+@pytest.mark.parametrize('person', [NEAR, FAR], ids=['near', 'far'])
+def test_a_person_stands_out_and_nothing_jumps_while_a_stove_grows(stove, sky, person):
+    shares = [*np.arange(0, 0.01, 0.0005), *np.arange(0.01, 0.31, 0.01)]
+    pictures = [beside_a_stove(share, STOVES[stove], sky, person) for share in shares]
+    levels = np.array([[np.median(each[person]), np.median(each[ROOM])] for each in pictures])
+    assert (levels[:, 0] - levels[:, 1]).min() > 50
+    assert np.abs(np.diff(levels, axis=0)).max() < 15
