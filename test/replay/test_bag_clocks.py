@@ -1,3 +1,4 @@
+import random
 import tracemalloc
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from axvlm_ros.replay import frame_at, is_bag
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bags.clocks import Clock, Entry
 from axvlm_ros.replay.bags.parts import find_parts
+from axvlm_ros.replay.bags.storage import IMAGE, Index, stream_of
 from test.replay.recordings import (
     ROS1,
     ROS2,
@@ -118,6 +120,8 @@ ORDINARY = {
     'a late publisher on /tf': camera(5) + other(5.1, 5.2, 5.3, 3, 3.1) + camera(6),
     'B-frames': camera(0, 4, 1, 2, 3, 8, 5, 6, 7, 12, 9, 10, 11),
     'a pyramid of B-frames': camera(0, *(16 * group + n for group in range(3) for n in PYRAMID)),
+    '/tf appended': busy(0, 4) + other(*(n / 400 for n in range(300))),
+    '/tf appended twice': busy(0, 4) + other(*(n / 400 for n in range(600))) * 2,
     'the same time again': camera(1, 1, 1, 1, 2, 2),
 }
 
@@ -125,6 +129,42 @@ ORDINARY = {
 @pytest.mark.parametrize('name', ORDINARY)
 def test_ordinary_disorder_is_no_jump(name):
     assert len(frames_by_part(ORDINARY[name])) == 1
+
+
+def test_transforms_that_were_appended_belong_to_the_part_before_them(tmp_path):
+    transforms = Serialized('tf2_msgs/msg/TFMessage', b'\0\1\0\0\0\0\0\0')
+    tf = [('/tf', n / 100, transforms) for n in range(300)]
+    frames = [('/camera', seconds, grey(seconds)) for seconds in range(4)]
+    appended = sorted(frames + tf, key=lambda message: message[1]) + tf[:280]
+    with Bag(write_mcap(tmp_path / 'once', appended), sensors=True) as bag:
+        assert (bag.warnings, bag.duration, len(bag.times('/tf'))) == ([], 3, 580)
+    path = write_mcap(tmp_path / 'twice', appended * 2)
+    with Bag(Path(f'{path}#2'), sensors=True) as part:
+        assert (greys(part), len(part.times('/tf'))) == ([0, 1, 2, 3], 580)
+
+
+def test_a_part_without_frames_is_not_said_to_mix_them(tmp_path):
+    with Bag(write(tmp_path / 'drive', other(0, 1, 2, 3) + busy(0, 2))) as bag:
+        [warning] = bag.warnings
+    assert 'has 2 parts. Name a part' in warning
+
+
+@pytest.mark.parametrize('seed', range(20))
+def test_adding_messages_by_the_chunk_is_the_same_as_one_by_one(seed):
+    rng = random.Random(seed)
+    streams = {n: stream_of((), f'/{n}', 'a/B' if n else IMAGE, 'cdr') for n in range(4)}
+    now, messages = START, []
+    for offset in range(3000):
+        now += rng.choices([10**7, -(10**9), -(10**10), 10**12], [1000, 1, 1, 1])[0]
+        late = rng.choices([rng.randrange(10**8), 10**9, START, -(2**62)], [2000, 2, 1, 1])[0]
+        messages.append((offset, now - late, rng.choices(range(5), [50, 900, 200, 9, 0.5])[0]))
+    chunked, single = Index(Path(), 0, Clock()), Index(Path(), 0, Clock())
+    for start in range(0, len(messages), 100):
+        chunked.add_all(streams.get, 7, messages[start : start + 100])
+        for offset, time, channel in messages[start : start + 100]:
+            single.add(streams.get(channel), time, 7, offset)
+        assert vars(chunked.clock) == vars(single.clock)
+    assert vars(chunked) | {'clock': None} == vars(single) | {'clock': None}
 
 
 def test_a_jump_between_split_files_is_found(tmp_path):

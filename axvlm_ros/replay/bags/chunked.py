@@ -31,7 +31,7 @@ from axvlm_ros.replay.bags.records import (
     crc_of,
     records,
 )
-from axvlm_ros.replay.bags.storage import CUT, DAMAGED, Index, Stream
+from axvlm_ros.replay.bags.storage import CUT, DAMAGED, Index, Listed, Stream
 from axvlm_ros.replay.bags.unpacking import LimitError
 
 _NO_CHUNK = -1
@@ -103,7 +103,7 @@ class ChunkedStorage:
         return True
 
     def _scan(self, file: BinaryIO, is_closed: bool) -> End | None:
-        chunk, listed, was_opened = None, list[Message](), False
+        chunk, listed, was_opened = None, list[Listed](), False
         for record in self._whole_records(file, is_closed):
             if isinstance(record, MessageIndex):
                 self._has_indexes = True
@@ -122,7 +122,9 @@ class ChunkedStorage:
                 self._needs_crc |= not chunk.crc
             elif isinstance(record, Message):
                 self._needs_crc = True
-                self._add(record, record.offset, _NO_CHUNK)
+                self._counts[record.channel] += 1
+                stream = self._channels.stream(record.channel)
+                self._index.add(stream, record.time, record.offset, _NO_CHUNK)
             else:
                 self._channels.definitions.add(record)
         if chunk:
@@ -139,15 +141,15 @@ class ChunkedStorage:
         if not is_closed or isinstance(last, End):
             yield last
 
-    def _index_chunk(self, chunk: Chunk, listed: list[Message]) -> None:
-        times = [message.time for message in listed]
+    def _index_chunk(self, chunk: Chunk, listed: list[Listed]) -> None:
+        times = [time for _, time, _ in listed]
         span = (min(times), max(times)) if listed else None
         self._channels.unopened.append(chunk)
         if (
             span
             and self._trusts_indexes
             and (chunk.span or self._summary.spans.get(chunk.start, span)) == span
-            and all(map(self._channels.stream, {message.channel for message in listed}))
+            and all(map(self._channels.stream, {channel for _, _, channel in listed}))
         ):
             self._unchecked.extend((*span, chunk.start, _digest(listed)))
         else:
@@ -160,21 +162,17 @@ class ChunkedStorage:
                 self._index.lose(f'cannot be read ({error})' if is_large else DAMAGED)
                 return
             listed = found
-        for message in listed:
-            self._add(message, chunk.start, message.offset)
+        self._counts.update([channel for _, _, channel in listed])
+        self._index.add_all(self._channels.stream, chunk.start, listed)
 
-    def _messages(self, chunk: Chunk) -> list[Message]:
-        messages = []
+    def _messages(self, chunk: Chunk) -> list[Listed]:
+        messages: list[Listed] = []
         for record in self._reader.records(chunk):
             if isinstance(record, Message):
                 messages.append(record)
             else:
                 self._channels.definitions.add(record)
         return messages
-
-    def _add(self, message: Message, block: int, offset: int) -> None:
-        self._counts[message.channel] += 1
-        self._index.add(self._channels.stream(message.channel), message.time, block, offset)
 
     def _compare_with_summary(self) -> str:
         """How the two differ, in what matters to frames and their times."""
@@ -192,5 +190,5 @@ class ChunkedStorage:
         return ''
 
 
-def _digest(messages: Iterable[Message]) -> int:
+def _digest(messages: Iterable[Listed]) -> int:
     return hash(tuple(messages))

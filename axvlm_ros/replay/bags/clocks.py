@@ -9,12 +9,17 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 MAX_PAUSE = 600 * 10**9
 """Nanoseconds with no message on any topic, beyond which the clock counts as set forward."""
 
+HISTORY = 8
+"""Of a topic, the last messages that count: more than video with B-frames reorders."""
+
 _JITTER = 5 * 10**8
 _LOOK_AHEAD = 256
-_HISTORY = 8  # More messages than video with B-frames reorders.
 
 Position = tuple[int, int, int]
 """A message's file, block and offset, which sort in the order of writing."""
@@ -55,7 +60,7 @@ class Clock:
         self._newest = -math.inf
         self._last_key: int | None = None
         self._behind: list[Entry] = []
-        self._history: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_HISTORY))
+        self._history: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=HISTORY))
 
     def add(self, entry: Entry) -> None:
         if entry.time < self._newest - _JITTER:
@@ -68,6 +73,16 @@ class Clock:
         else:
             self._history[entry.topic].append(entry.time)
             self._keep(entry)
+
+    def is_steady(self, times: NDArray[np.int64]) -> bool:
+        """Whether messages at these times would all go on with one stretch, and none be behind."""
+        newest, earliest = np.maximum.accumulate(times), int(times.min())
+        return (
+            not self._behind
+            and earliest >= self._newest - _JITTER
+            and _key(earliest) == _key(int(newest[-1]))
+            and bool((newest - times).max() <= _JITTER)
+        )
 
     def settle(self) -> int | None:
         """Judge what is still open, and give the time that the recording has reached."""
@@ -111,11 +126,11 @@ class Clock:
         last = history[-3:]
         if len(last) > 1 and last == sorted(last) and entry.time <= last[0] < last[-1]:
             return True
-        return len(history) == _HISTORY and entry.time < min(history)
+        return len(history) == HISTORY and entry.time < min(history)
 
     def _keep(self, entry: Entry) -> None:
         time, _, is_frame, self.position = entry
-        self._last_key = key = (time - 1) // MAX_PAUSE  # Time zero stands alone.
+        self._last_key = key = _key(time)
         stretches = self.runs[-1].stretches
         if not (stretch := stretches.get(key)):
             stretch = stretches[key] = Stretch(time, time, self.position)
@@ -126,3 +141,7 @@ class Clock:
         stretch.frames += is_frame
         if time > self._newest:
             self._newest = time
+
+
+def _key(time: int) -> int:
+    return (time - 1) // MAX_PAUSE  # Time zero stands alone.

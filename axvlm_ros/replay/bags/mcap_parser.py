@@ -96,7 +96,7 @@ class McapParser:
             case Opcode.MESSAGE_INDEX:
                 (channel,) = _read(_U16, file, end)
                 entries = struct.iter_unpack('<qq', _sized(file, end))
-                return MessageIndex([Message(offset, time, channel) for time, offset in entries])
+                return MessageIndex([(offset, time, channel) for time, offset in entries])
             case Opcode.SCHEMA:
                 (number,) = _read(_U16, file, end)
                 return Schema(number, _sized(file, end).decode())

@@ -17,19 +17,24 @@ _MAX_LISTED = 10
 
 @dataclass(frozen=True)
 class Part:
-    """The messages of one run, from `start` to `end` in nanoseconds."""
+    """The messages from `run` up to `next_run`, and from `start` to `end` in nanoseconds."""
 
     run: int
+    next_run: int
     start: int
     end: int
     frames: int
 
 
 def find_parts(runs: Sequence[Run]) -> list[Part]:
-    """In the order of writing."""
-    found = [(each, number) for number, run in enumerate(runs) for each in _joined(run)]
-    found.sort(key=lambda pair: pair[0].first)
-    return [Part(number, each.start, each.end, each.frames) for each, number in found]
+    """In the order of writing. A run with no frames is no jump: it is such as /tf, appended."""
+    jumps = [n for n in range(1, len(runs)) if any(s.frames for s in runs[n].stretches.values())]
+    found = [
+        (each.first, Part(run, next_run, each.start, each.end, each.frames))
+        for run, next_run in itertools.pairwise([0, *jumps, len(runs)])
+        for each in _joined(runs[run:next_run])
+    ]
+    return [part for _, part in sorted(found, key=lambda pair: pair[0])]
 
 
 def holds(
@@ -37,8 +42,8 @@ def holds(
 ) -> NDArray[np.bool_]:
     """Which messages are the part's. `positions` has a row for files, blocks and offsets."""
     inside = (part.start <= times) & (times <= part.end) & _since(runs[part.run].first, positions)
-    if part.run + 1 < len(runs):
-        inside &= ~_since(runs[part.run + 1].first, positions)
+    if part.next_run < len(runs):
+        inside &= ~_since(runs[part.next_run].first, positions)
     return inside
 
 
@@ -54,7 +59,7 @@ def describe_parts(path: Path, parts: Sequence[Part]) -> str:
         lines.append(line)
     if len(parts) > _MAX_LISTED:
         lines.append(f"and {len(parts) - _MAX_LISTED:,} more, up to '{path}#{len(parts)}'")
-    by_time = sorted(parts, key=lambda part: part.start)
+    by_time = sorted((part for part in parts if part.frames), key=lambda part: part.start)
     overlap = any(later.start <= part.end for part, later in itertools.pairwise(by_time))
     return (
         f"The clock of '{path}' jumps, so the bag has {len(parts):,} parts. "
@@ -75,9 +80,13 @@ def point_to_parts(path: Path, parts: Sequence[Part]) -> str:
     )
 
 
-def _joined(run: Run) -> list[Stretch]:
+def _joined(runs: Sequence[Run]) -> list[Stretch]:
     """Gaps are judged in the order of time, as a bag may be written one topic after another."""
-    stretches = [run.stretches[key] for key in sorted(run.stretches)]
+    stretches = [each for run in runs for each in run.stretches.values()]
+    stretches.sort(key=lambda each: each.start)
+    # Those of different runs may overlap, or lie within one another.
+    ends = itertools.accumulate((each.end for each in stretches), max)
+    stretches = [replace(each, end=end) for each, end in zip(stretches, ends, strict=True)]
     limits = (MAX_PAUSE if each.end else _MAX_PAUSE_AT_ZERO for each in stretches)
     stretches = _join(stretches, [gap <= next(limits) for gap in _gaps(stretches)])
     gaps = _gaps(stretches)

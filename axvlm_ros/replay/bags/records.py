@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple, Protocol
 
+from axvlm_ros.replay.bags.storage import Listed
 from axvlm_ros.replay.bags.unpacking import MAX_MESSAGE, check_size, pieces
 
 PARSE_ERRORS = (ValueError, KeyError, OverflowError, EOFError, struct.error)
@@ -53,7 +54,7 @@ class Message(NamedTuple):
 class MessageIndex:
     """One channel's messages in the chunk before it."""
 
-    messages: list[Message]
+    messages: list[Listed]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from axvlm_ros.replay.bags.records import (
 )
 
 _MESSAGE, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = 2, 4, 5, 6, 7
-_INDEX_ENTRY = struct.Struct('<8sI')  # time, offset
+_INDEX_ENTRY = struct.Struct('<III')  # seconds, nanoseconds, offset
 
 
 class Ros1Parser:
@@ -48,7 +48,7 @@ class Ros1Parser:
                 raise ValueError("an index's length does not fit its count")
             entries = _INDEX_ENTRY.iter_unpack(read_exactly(file, length, size))
             channel = _number(header[b'conn'])
-            return MessageIndex([Message(offset, _time(time), channel) for time, offset in entries])
+            return MessageIndex([(offset, s * 10**9 + ns, channel) for s, ns, offset in entries])
         skip_to(file, file.tell() + length, size)
         if opcode == _MESSAGE:
             return Message(start, _time(header[b'time']), _number(header[b'conn']))

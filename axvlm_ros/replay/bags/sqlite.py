@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from axvlm_ros.replay.bags.storage import CUT, DAMAGED, Index, Stream, stream_of
+from axvlm_ros.replay.bags.storage import CUT, DAMAGED, Index, Listed, Stream, stream_of
 from axvlm_ros.replay.bags.unpacking import MAX_MESSAGE, check_size
 
 # SQLite's own message may quote damaged text.
 _ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
+_BATCH = 2000
 
 
 class SqliteStorage:
@@ -79,11 +80,18 @@ class SqliteStorage:
         streams = {number: stream_of(self._wanted, *map(str, topic)) for number, *topic in topics}
         query = 'SELECT id, topic_id, timestamp FROM messages ORDER BY id'
         last, digest = -1, 0
-        for row, topic, time in database.execute(query) if self._is_whole else _rows(database):
-            if not (isinstance(row, int) and isinstance(time, int) and row > last):
-                raise sqlite3.DatabaseError('a row is out of order, or holds no time')
-            index.add(streams.get(topic), time, 0, row)
-            last, digest = row, digest + hash((row, time))
+        batch: list[Listed] = []
+        try:
+            for row, topic, time in database.execute(query) if self._is_whole else _rows(database):
+                if not (isinstance(row, int) and isinstance(time, int) and row > last):
+                    raise sqlite3.DatabaseError('a row is out of order, or holds no time')
+                batch.append((row, time, topic))
+                last, digest = row, digest + hash((row, time))
+                if len(batch) == _BATCH:
+                    index.add_all(streams.get, 0, batch)
+                    batch = []
+        finally:  # The rows before any damage count.
+            index.add_all(streams.get, 0, batch)
         # SQLite has no checksums, but rosbag2's index holds each row's time a second time.
         if self._is_whole and kinds.get('timestamp_idx') == 'index':
             query = 'SELECT id, timestamp FROM messages INDEXED BY timestamp_idx ORDER BY timestamp'

@@ -1,13 +1,16 @@
 """What every storage format gives: an index of the wanted messages, and one's bytes."""
 
 from array import array
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from axvlm_ros.replay.bags.camera_types import is_camera_type
-from axvlm_ros.replay.bags.clocks import Clock, Entry, Position
+from axvlm_ros.replay.bags.clocks import HISTORY, Clock, Entry, Position
 
 IMAGE = 'sensor_msgs/msg/Image'
 COMPRESSED_IMAGE = 'sensor_msgs/msg/CompressedImage'
@@ -16,8 +19,12 @@ TRANSFORMS = 'tf2_msgs/msg/TFMessage'
 
 DAMAGED, CUT = 'is damaged', 'was never closed, or is cut short'
 
+Listed = tuple[int, int, int]
+"""A message's offset, time and channel. A named tuple is several times dearer to make."""
+
 _RENAMED = {'tf/msg/tfMessage': TRANSFORMS}  # Before tf2, with the same fields.
 _MAX_TIME = 2**62  # The year 2116. Differences of times then fit 64 bits.
+_FEW = 32  # Messages that are added faster than they are thinned.
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,34 @@ class Index:
         self.clock.add(Entry(time, stream.topic, stream.is_camera, (self.number, block, offset)))
         if stream.is_wanted:
             self.frames.setdefault(stream, array('q')).extend((time, block, offset))
+
+    def add_all(
+        self, stream: Callable[[int], Stream | None], block: int, messages: list[Listed]
+    ) -> None:
+        """The same as `add` for each. `stream` gives a channel's."""
+        if len(messages) > _FEW:
+            messages = self._thinned(stream, messages)
+        for offset, time, channel in messages:
+            self.add(stream(channel), time, block, offset)
+
+    def _thinned(
+        self, stream: Callable[[int], Stream | None], messages: list[Listed]
+    ) -> list[Listed]:
+        """Without those that would leave no trace, as most of an IMU's do on a steady clock."""
+        times = np.array([time for _, time, _ in messages], np.int64)
+        earliest, latest = times.argmin(), times.argmax()
+        is_in_range = times[earliest] > -_MAX_TIME and times[latest] < _MAX_TIME
+        if not (is_in_range and self.clock.is_steady(times)):
+            return messages
+        numbers = defaultdict(list)
+        for number, (_, _, channel) in enumerate(messages):
+            numbers[channel].append(number)
+        kept = {0, int(earliest), int(latest)}
+        for channel, its in numbers.items():
+            if not (found := stream(channel)):
+                return messages
+            kept.update(its if found.is_wanted else its[-HISTORY:])
+        return [messages[number] for number in sorted(kept)]
 
     def lose(self, fault: str) -> None:
         after = self.clock.settle()
