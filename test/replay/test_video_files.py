@@ -13,7 +13,7 @@ import pytest
 from axvlm_ros.errors import BadFrameError, NoFrameError
 from axvlm_ros.frames import decode
 from axvlm_ros.replay import frame_at
-from axvlm_ros.replay.media import video_index, video_pass
+from axvlm_ros.replay.media import video_index, video_pass, video_pool
 from axvlm_ros.replay.sampling import sample_frames
 from axvlm_ros.replay.sources import open_source
 from test.replay.videos import (
@@ -119,7 +119,8 @@ def test_b_frames_that_were_given_their_times_of_decoding_show_in_order(tmp_path
     assert_reads_as(remux(path, tmp_path / 'b.mp4', retime), decoded(path))
 
 
-def test_a_video_may_change_its_size(tmp_path):
+def write_growing(tmp_path):
+    """It doubles its width after 14 frames. Gives its path and its pictures."""
     small = write_video(tmp_path / 'a.avi', panning(14), STEADY[:14], x264='bframes=0')
     wide = [np.hstack([each, each]) for each in panning(14)]
     large = write_video(tmp_path / 'b.avi', wide, STEADY[:14], x264='bframes=0')
@@ -131,7 +132,11 @@ def test_a_video_may_change_its_size(tmp_path):
             packet.pts = packet.dts = number
         return packets
 
-    assert_reads_as(remux(small, tmp_path / 'both.avi', append), decoded(small) + decoded(large))
+    return remux(small, tmp_path / 'both.avi', append), decoded(small) + decoded(large)
+
+
+def test_a_video_may_change_its_size(tmp_path):
+    assert_reads_as(*write_growing(tmp_path))
 
 
 def test_a_video_that_starts_late_counts_from_its_start(tmp_path):
@@ -200,6 +205,41 @@ def test_many_open_videos_hold_few_decoders(tmp_path, work):
         assert [shown(video, 0.5) for video in videos] == [5] * 7
         assert count_open(work.containers) == 4
     assert not count_open(work.containers)
+
+
+def test_large_pictures_leave_room_for_one_decoder(tmp_path, work, monkeypatch):
+    monkeypatch.setattr(video_pool, 'MAX_PICTURE_BYTES', 64 * 128 * 3 // 2)
+    path, pictures = write_growing(tmp_path)
+    with open_source(path) as first, open_source(path) as second:
+        for video, number, decoders in [
+            (first, 3, 1),
+            (second, 5, 2),
+            (first, 20, 1),
+            (first, 3, 1),
+        ]:
+            assert np.array_equal(decode(video.frame('', number).message()), pictures[number])
+            assert count_open(work.containers) == decoders
+
+
+def test_pictures_that_grow_beyond_the_limit_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(video_pass, 'MAX_PICTURE_BYTES', 64 * 64 * 3 // 2)
+    path, pictures = write_growing(tmp_path)
+    with open_source(path) as video:
+        with pytest.raises(BadFrameError, match='grown beyond the limit'):
+            video.frame('', 20).message()
+        assert np.array_equal(decode(video.frame('', 3).message()), pictures[3])
+
+
+def test_a_picture_of_over_50_mb_is_refused_at_once(tmp_path):
+    with av.open(str(tmp_path / 'deep.mkv'), 'w') as file:
+        stream = file.add_stream('libx264', rate=10, options={'preset': 'ultrafast'})
+        stream.width, stream.height, stream.pix_fmt = 4096, 2160, 'yuv444p10le'
+        frame = av.VideoFrame(4096, 2160, stream.pix_fmt)
+        for plane in frame.planes:
+            plane.update(bytes(plane.buffer_size))
+        file.mux(stream.encode(frame) + stream.encode())
+    with pytest.raises(BadFrameError, match=r'4096x2160, at 53 MB a picture.* 50 MB'):
+        open_source(tmp_path / 'deep.mkv')
 
 
 def test_any_name_is_only_a_name(tmp_path, monkeypatch):

@@ -11,8 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from axvlm_ros.errors import BadFrameError
-from axvlm_ros.frames.video_decoder import MAX_VIDEO_PIXELS
+from axvlm_ros.frames.video_decoder import MAX_PICTURE_BYTES, MAX_VIDEO_PIXELS
 from axvlm_ros.replay.media import containers
+from axvlm_ros.replay.media.video_pool import make_room, picture_bytes
+
+SIZE_LIMIT = (
+    f'{MAX_VIDEO_PIXELS // 10**6} megapixels and {MAX_PICTURE_BYTES // 10**6} MB a decoded '
+    'picture, which is 8K at 8 bits and 4:2:0. Convert it to H.264 MP4 of at most that size'
+)
 
 _PACKET = np.dtype(
     [(name, np.int64) for name in ('stamp', 'position', 'size', 'checksum', 'is_key', 'is_shown')]
@@ -24,7 +30,7 @@ _REORDERED = 3
 _CONVERT = 'Convert it to H.264 MP4, or record it again if it was never closed.'
 
 
-def open_container(path: Path) -> Any:
+def open_container(path: Path, **decoding: str) -> Any:
     """FFmpeg is given a descriptor and no other protocol, so it can open no URL or other file."""
     with path.open('rb') as file:
         options = {'fd': str(file.fileno()), 'protocol_whitelist': 'fd'}
@@ -32,7 +38,7 @@ def open_container(path: Path) -> Any:
             'fd:',
             format=containers.demuxer(path) or 'mov',
             container_options=options,
-            options={'max_pixels': str(MAX_VIDEO_PIXELS)},
+            options={'max_pixels': str(MAX_VIDEO_PIXELS), **decoding},
             metadata_errors='replace',
         )
 
@@ -49,6 +55,12 @@ class VideoIndex:
         self._is_avi = containers.demuxer(path) == 'avi'
         self._damage = containers.find_damage(path)
         try:
+            # Opening decodes up to 20 pictures, so their size is first taken from a key frame.
+            with open_container(path, skip_frame='nokey') as container:
+                stream = container.streams.best('video')
+                if stream and stream.codec_context and picture_bytes(stream.codec_context):
+                    self._check_size(stream.codec_context)
+                    make_room(picture_bytes(stream.codec_context))
             with open_container(path) as container:
                 self._read(container)
         except (av.FFmpegError, OSError) as error:
@@ -78,7 +90,8 @@ class VideoIndex:
         if not (stream and stream.codec_context and stream.time_base):
             raise self._refusal()
         context, self.stream = stream.codec_context, stream.index
-        self._check_size(context.width, context.height)
+        self._check_size(context)
+        self.picture_bytes = picture_bytes(context)
         self.packets, last_duration = self._demux(container, stream)
         stamps = self.packets['stamp']
         self.keys = np.flatnonzero(self.packets['is_key'])
@@ -112,14 +125,13 @@ class VideoIndex:
             raise self._refusal()
         self.end_ns = max(int(times[count]), int(self.times[-1]) + 1)
 
-    def _check_size(self, width: int, height: int) -> None:
-        if not 0 < width * height <= MAX_VIDEO_PIXELS:
+    def _check_size(self, context: Any) -> None:
+        width, height, size = context.width, context.height, picture_bytes(context)
+        if not 0 < width * height <= MAX_VIDEO_PIXELS or size > MAX_PICTURE_BYTES:
             # Some decoders tell no size that is over their limit.
             fault = f'is {width}x{height}' if width else 'is damaged or too large'
-            raise BadFrameError(
-                f"The video '{self.path}' {fault}; the limit is {MAX_VIDEO_PIXELS // 10**6} "
-                'megapixels. Convert it to H.264 MP4 of at most that size.'
-            )
+            fault += f', at {size / 1e6:.0f} MB a picture' * bool(size)
+            raise BadFrameError(f"The video '{self.path}' {fault}; the limit is {SIZE_LIMIT}.")
 
     def _demux(self, container: Any, stream: Any) -> tuple[NDArray[Any], int]:
         """The packets up to any cut, and how long the last picture shows."""

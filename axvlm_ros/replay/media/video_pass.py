@@ -8,8 +8,10 @@ from typing import Any
 
 import av
 
-from axvlm_ros.frames.video_decoder import MAX_VIDEO_PIXELS
-from axvlm_ros.replay.media.video_index import VideoIndex, demux, open_container
+from axvlm_ros.errors import BadFrameError
+from axvlm_ros.frames.video_decoder import MAX_PICTURE_BYTES, MAX_VIDEO_PIXELS
+from axvlm_ros.replay.media.video_index import SIZE_LIMIT, VideoIndex, demux, open_container
+from axvlm_ros.replay.media.video_pool import make_room, picture_bytes
 
 _CHECKS = {
     'h264': {},  # It marks what it conceals, and with `explode` it refuses sound open GOPs.
@@ -25,6 +27,8 @@ class Pass:
 
     def __init__(self, index: VideoIndex, start: int) -> None:
         self.index = index
+        self.picture_bytes = index.picture_bytes
+        make_room(self.picture_bytes, self)
         self._open()
         self.seek(start)
 
@@ -127,6 +131,15 @@ class Pass:
         except av.FFmpegError:
             if not is_leading:
                 self._finish(number)
+        self._follow_size()
+
+    def _follow_size(self) -> None:
+        """A video's pictures may grow on the way."""
+        if (size := picture_bytes(self._context)) > MAX_PICTURE_BYTES:
+            raise BadFrameError(f'its pictures have grown beyond the limit of {SIZE_LIMIT}')
+        if size > self.picture_bytes:
+            self.picture_bytes = size
+            make_room(size, self)
 
     def _read(self, number: int) -> Any:
         packet: Any = next(self._packets, None)

@@ -10,15 +10,12 @@ from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames import Rgb
 from axvlm_ros.replay.media.video_index import VideoIndex
 from axvlm_ros.replay.media.video_pass import Pass
+from axvlm_ros.replay.media.video_pool import passes, return_freed_memory
 
-_MAX_PASSES = 4
 _DAMAGED = (
     'the file is damaged since its last key frame, or has changed. Frames can be read again from '
     'the next key frame'
 )
-
-_passes: list[Pass] = []
-"""Of all videos, the least recently used first. Each holds many pictures, so few stay open."""
 
 
 class VideoReader:
@@ -29,16 +26,20 @@ class VideoReader:
         self._orders: dict[int, tuple[int, list[int]] | None] = {}
 
     def close(self) -> None:
-        for each in [each for each in _passes if each.index is self._index]:
-            _passes.remove(each)
+        for each in [each for each in passes if each.index is self._index]:
+            passes.remove(each)
             each.close()
 
     def pixels(self, frame: int) -> Rgb:
         """Upright by the file's rotation tag."""
         try:
             if picture := self._picture(int(self._index.frames[frame])):
+                return_freed_memory()
                 rgb = picture.to_ndarray(format='rgb24')
-                return np.array(np.rot90(rgb, round(picture.rotation / 90)), order='C')
+                return np.ascontiguousarray(np.rot90(rgb, round(picture.rotation / 90)))
+        except BadFrameError:
+            self.close()
+            raise
         except (av.FFmpegError, OSError, IndexError) as error:
             self.close()
             raise BadFrameError(_DAMAGED) from error
@@ -73,15 +74,13 @@ class VideoReader:
         return None
 
     def _pass_to(self, number: int, start: int) -> Pass:
-        ours = (each for each in _passes if each.index is self._index)
+        ours = (each for each in passes if each.index is self._index)
         usable = [e for e in ours if e.start <= start <= e.fault and e.can_tell(number)]
         if usable:
-            _passes.remove(chosen := max(usable, key=lambda each: each.next))
+            passes.remove(chosen := max(usable, key=lambda each: each.next))
             if chosen.next < start:
                 chosen.seek(start)
         else:
-            if len(_passes) == _MAX_PASSES:
-                _passes.pop(0).close()
             chosen = Pass(self._index, start)
-        _passes.append(chosen)
+        passes.append(chosen)
         return chosen
