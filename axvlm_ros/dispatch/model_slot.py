@@ -1,6 +1,5 @@
 """The runtime's one model: empty, loading, loaded, failed, or waiting to be tried again."""
 
-import ctypes
 import gc
 import logging
 import math
@@ -8,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from axvlm_ros.dispatch.clock import Clock
+from axvlm_ros.dispatch.heap import trim_heap
 from axvlm_ros.dispatch.settings import Settings
 from axvlm_ros.dispatch.worker import Worker
 from axvlm_ros.engine import Cancel, Vlm
@@ -128,8 +128,7 @@ class ModelSlot:
             self._owned.close()
         self._owned = None
         gc.collect()
-        if trim := getattr(ctypes.CDLL(None), 'malloc_trim', None):  # glibc keeps freed pages.
-            trim(0)
+        trim_heap()
 
     @staticmethod
     def _on_freed(error: VlmError | None) -> None:

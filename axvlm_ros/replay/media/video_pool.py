@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import TYPE_CHECKING, Any
 
+from axvlm_ros.dispatch.heap import trim_heap
 from axvlm_ros.frames.video_decoder import MAX_PICTURE_BYTES
 
 if TYPE_CHECKING:
@@ -35,6 +35,5 @@ def make_room(size: int, asker: Pass | None = None) -> None:
 
 def return_freed_memory() -> None:
     """Beside a decoder of large pictures, the pages that glibc keeps would pass 2 GB."""
-    is_large = any(each.picture_bytes > MAX_PICTURE_BYTES / _MAX_PASSES for each in passes)
-    if is_large and (trim := getattr(ctypes.CDLL(None), 'malloc_trim', None)):
-        trim(0)
+    if any(each.picture_bytes > MAX_PICTURE_BYTES / _MAX_PASSES for each in passes):
+        trim_heap()
