@@ -1,7 +1,9 @@
 """Small video files, from real encoders and muxers."""
 
 import math
+import os
 import struct
+from contextlib import contextmanager
 from fractions import Fraction
 
 import av
@@ -37,12 +39,22 @@ def panning(count):
     return [scene[:, 2 * number : 2 * number + 64] for number in range(count)]
 
 
+@contextmanager
+def _keeping_the_scheduler():
+    """As root, SVT-AV1 makes its caller real-time, which every later child process inherits."""
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, policy, priority)
+
+
 def write_video(path, pictures, milliseconds, *, codec='libx264', rotation=0, x264='', **muxer):
     """`rotation` is an MP4's tag, anticlockwise."""
     options = {'g': '12', **_ENCODERS.get(codec, {})}
     if x264:
         options['x264-params'] += f':{x264}'
-    with av.open(str(path), 'w', options=muxer) as file:
+    with _keeping_the_scheduler(), av.open(str(path), 'w', options=muxer) as file:
         stream = file.add_stream(codec, rate=10, options=options)
         stream.thread_count = 1
         stream.height, stream.width = pictures[0].shape[:2]
