@@ -5,7 +5,6 @@ does, and by its time, as `test` does, and compares the pixels with the sound ba
 is 1 after a traceback, a hang, an oversized allocation, or a silent change under a checksum.
 """
 
-import argparse
 import logging
 import random
 import sys
@@ -22,7 +21,7 @@ from axvlm_ros.frames import decode
 from axvlm_ros.replay.bags.bag import Bag
 from axvlm_ros.replay.bags.topics import choose_topic
 from benchmarks.bag_samples import FORMATS, FRAMES, PERIOD, SAMPLES, TOPIC, checksummed
-from benchmarks.mutation import FAULTS, Tally, mutate, run_cases
+from benchmarks.mutation import FAULTS, Tally, mutate, read_options, run_cases
 from test.replay.recordings import START
 
 SAME, REFUSED = 'same', 'refused clearly'
@@ -107,11 +106,7 @@ def run(seed: int, numbers: Sequence[int], kinds: Sequence[tuple[str, str]] = SA
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--cases', type=int, default=10_000)
-    parser.add_argument('--seed', type=int, default=0)
-    parser.add_argument('--show', action='append', default=[], help="list this outcome's cases too")
-    options = parser.parse_args()
+    options = read_options(__doc__, cases=10_000)
     logging.disable()
     tally = run(options.seed, range(options.cases))
     print(*tally.details(*FAULTS, MISSED, *options.show), tally.table(), sep='\n')

@@ -5,7 +5,6 @@ with those that FFmpeg decodes from the sound clip. The exit status is 1 after a
 or an oversized allocation.
 """
 
-import argparse
 import logging
 import random
 import sys
@@ -21,7 +20,7 @@ import numpy as np
 from axvlm_ros.errors import VlmError
 from axvlm_ros.frames import decode
 from axvlm_ros.replay.sources import open_source
-from benchmarks.mutation import FAULTS, Tally, mutate, run_cases
+from benchmarks.mutation import FAULTS, Tally, mutate, read_options, run_cases
 from test.replay.videos import decoded, panning, write_video
 
 SAME, REFUSED = 'same', 'refused clearly'
@@ -89,11 +88,7 @@ def run(seed: int, numbers: Sequence[int], names: Sequence[str] = tuple(CLIPS)) 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--cases', type=int, default=1200)
-    parser.add_argument('--seed', type=int, default=0)
-    parser.add_argument('--show', action='append', default=[], help="list this outcome's cases too")
-    options = parser.parse_args()
+    options = read_options(__doc__, cases=1200)
     logging.disable()
     tally = run(options.seed, range(options.cases))
     print(*tally.details(*FAULTS, *options.show), tally.table(), sep='\n')

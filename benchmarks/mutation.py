@@ -3,6 +3,7 @@
 Cases run in a forked process, so they see what the caller has built and imported. Linux only.
 """
 
+import argparse
 import faulthandler
 import gc
 import multiprocessing
@@ -117,6 +118,14 @@ class Tally:
         return '\n'.join(
             ['| Outcome | Cases |', '|---|---|', *rows, f'| all | {counts.total():,} |']
         )
+
+
+def read_options(description: str | None, cases: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument('--cases', type=int, default=cases)
+    parser.add_argument('--seed', type=int, default=0)
+    parser.add_argument('--show', action='append', default=[], help="list this outcome's cases too")
+    return parser.parse_args()
 
 
 def run_cases(case: Case, numbers: Iterable[int], seconds: float = 10.0) -> Tally:

@@ -9,8 +9,9 @@ from axvlm_ros.dispatch.settings import CameraSettings, Settings
 from axvlm_ros.engine import Roi
 from axvlm_ros.errors import NoFrameError, StaleFrameError
 from axvlm_ros.frames.history import Frame, History
-from axvlm_ros.frames.messages import check_total_size, is_repeat, stamp_of
+from axvlm_ros.frames.messages import check_total_size, is_repeat
 from axvlm_ros.frames.overrides import overrule
+from axvlm_ros.frames.raw import stamp_of
 from axvlm_ros.frames.video import VideoStream, is_video
 
 

@@ -11,7 +11,7 @@ from axvlm_ros.dispatch.placement import Placement
 from axvlm_ros.dispatch.settings import CameraSettings, Settings
 from axvlm_ros.errors import BadFrameError, NoFrameError, StaleFrameError, VlmError
 from axvlm_ros.frames.history import Frame, History
-from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.raw import stamp_of
 from axvlm_ros.frames.transports import raw_topic
 from axvlm_ros.geometry.depth import DepthImage
 from axvlm_ros.geometry.intrinsics import Intrinsics

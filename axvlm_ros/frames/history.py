@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any, NamedTuple
 
-from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.raw import stamp_of
 from axvlm_ros.frames.video import held_bytes, own_bytes
 
 _MAX_SPACED = 16  # As many as one request may ask for.

@@ -25,7 +25,7 @@ from axvlm_ros.frames.pixels import (
     check_total_pixels,
 )
 from axvlm_ros.frames.planar import decode_planar, luma_stride
-from axvlm_ros.frames.raw import decode_raw, payload, row_stride
+from axvlm_ros.frames.raw import decode_raw, payload, row_stride, stamp_of
 from axvlm_ros.frames.video import is_video, lone_frame
 from axvlm_ros.frames.zstd import ZstdImage, is_zstd
 
@@ -132,12 +132,6 @@ def is_repeat(message: Any, earlier: Any) -> bool:
     new, old = (np.frombuffer(payload(each), np.uint8) for each in (message, earlier))
     # A sample tells most frames apart, so a live camera that sets no stamps costs little.
     return np.array_equal(new[::4099], old[::4099]) and np.array_equal(new, old)
-
-
-def stamp_of(message: Any) -> int:
-    """Its header's stamp, in nanoseconds."""
-    stamp = message.header.stamp
-    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
 
 
 def make_header(sec: int = 0, nanosec: int = 0, frame_id: str = '') -> Any:

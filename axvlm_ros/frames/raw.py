@@ -43,6 +43,12 @@ def row_stride(message: Any, encoding: Encoding) -> int:
     )
 
 
+def stamp_of(message: Any) -> int:
+    """Its header's stamp, in nanoseconds."""
+    stamp = message.header.stamp
+    return int(stamp.sec) * 10**9 + int(stamp.nanosec)
+
+
 def payload(message: Any) -> memoryview:
     """The message's data, uncopied: rclpy has an array.array, rosbags a numpy array."""
     data = message.data

@@ -9,7 +9,7 @@ import numpy as np
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.encodings import find_encoding
 from axvlm_ros.frames.pixels import Rgb
-from axvlm_ros.frames.raw import payload
+from axvlm_ros.frames.raw import payload, stamp_of
 from axvlm_ros.frames.video_decoder import MAX_PICTURE_BYTES, ONE_PICTURE_EACH, Decoder, Group
 from axvlm_ros.frames.video_packets import (
     Packet,
@@ -84,7 +84,7 @@ class VideoStream:
         """
         if not (packet := self._parse(message)):
             return None
-        stamp = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec or recorded_ns
+        stamp = stamp_of(message) or recorded_ns
         follows_hole = self._holes.follows_hole(stamp, packet.is_key) and self.checks_stamps
         if packet.follows_loss or follows_hole:
             self.interrupt()

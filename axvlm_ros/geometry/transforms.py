@@ -5,7 +5,7 @@ from collections import OrderedDict
 from typing import Any
 
 from axvlm_ros.errors import did_you_mean
-from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.raw import stamp_of
 from axvlm_ros.geometry.poses import NO_ROTATION, ORIGIN, Pose, angle_between
 from axvlm_ros.geometry.time_cache import TimeCache, TransformError
 

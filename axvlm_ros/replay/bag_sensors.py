@@ -16,7 +16,7 @@ from axvlm_ros.dispatch.sensors import Sensors
 from axvlm_ros.dispatch.settings import CameraSettings
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames.history import Frame
-from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.raw import stamp_of
 from axvlm_ros.replay.bindings import CameraBinding
 from axvlm_ros.replay.media.base import Media
 from axvlm_ros.replay.source import Source

@@ -13,7 +13,7 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from axvlm_ros.dispatch.cameras import Transport
 from axvlm_ros.dispatch.runtime import Runtime
 from axvlm_ros.frames.foreign import as_sensor_message
-from axvlm_ros.frames.messages import stamp_of
+from axvlm_ros.frames.raw import stamp_of
 from axvlm_ros.ros.camera_types import camera_types, queue_depth
 from axvlm_ros.ros.delay import DdsDelay, HeaderDelay, StallDelay
 from axvlm_ros.ros.subscription import FollowingSubscription
