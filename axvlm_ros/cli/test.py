@@ -26,7 +26,7 @@ from axvlm_ros.cli.runs import (
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.extras import needs
-from axvlm_ros.replay.outcomes import Outcome, Suite
+from axvlm_ros.replay.outcomes import Outcome, Suite, unreviewed_note
 from axvlm_ros.replay.reports.files import check_outputs
 from axvlm_ros.replay.reports.junit import is_junit, withdraw_junit, write_junit
 from axvlm_ros.replay.spec import read_spec
@@ -111,3 +111,5 @@ def _show(outcomes: Sequence[Outcome]) -> None:
     count = Counter(outcome.verdict for outcome in outcomes)
     unfinished = f', {count["unfinished"]} not finished' * bool(count['unfinished'])
     out.print(f'{count["passed"]} passed, {count["failed"]} failed{unfinished}', style='bold')
+    if note := unreviewed_note(outcomes):
+        out.print(note, style='yellow')

@@ -1,6 +1,7 @@
 """What was said about each frame, and whether each check held."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -118,6 +119,16 @@ def _when(stretch: list[Sample]) -> str:
     if first.seconds == last.seconds:
         return f'at {first.when}'
     return f'from {first.when if first.file else f"{first.seconds:.3f}"} to {last.when}'
+
+
+def unreviewed_note(outcomes: Sequence[Outcome]) -> str:
+    """How many checks prove only that the model repeats itself; '' if none."""
+    if not (count := sum(outcome.check.is_unreviewed for outcome in outcomes)):
+        return ''
+    return (
+        f'{count} of {len(outcomes)} checks expect{"s" * (count == 1)} only what the model itself '
+        "said, which may be wrong. Correct each, or delete its 'model_said' line to confirm it."
+    )
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class Plan:
         times = check.span.times(end, self._source.parts_hint)
         if isinstance(check.expectation, ExpectedState):
             return self._add_watch(check, check.expectation, times)
-        binding, roi = self._bind(check.topic, check.camera), check.query.roi
+        binding, roi = self._bind(check.topic, check.camera, check.rotate), check.query.roi
         outcome = Outcome(check, binding.topic, len(times))
         located = list(self._locate(outcome, times))
         if located and roi.width:
@@ -151,11 +151,12 @@ class Plan:
                 f"'{check.source}' comes from the camera '{named}', and the watch looks through "
                 f"'{camera}'. Give the check a 'source' from that camera."
             )
+        bind = partial(self._bind, rotate=check.rotate)
         if len(self._settings.cameras) == 1:
-            return self._bind(check.topic, camera)
-        if check.topic and (binding := self._bind(check.topic, check.camera)).camera == camera:
+            return bind(check.topic, camera)
+        if check.topic and (binding := bind(check.topic, check.camera)).camera == camera:
             return binding
-        return self._bind(None, camera)
+        return bind(None, camera)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The keys of a check that asks a question."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.engine.request import YES_NO
@@ -40,17 +40,21 @@ def _choice_check(
         if key not in fields:
             raise check.error(f"the check has no '{key}'; a decision needs one.")
     choices = _texts(fields, 'choices')
-    options = {option.casefold(): option for option in choices or YES_NO}
     typed = fields['expect'].text()
-    choice = options.get(typed.casefold()) or options.get(TRUTH.get(typed.casefold(), ''))
-    if choice is None:
-        hint = did_you_mean(typed, options.values()) if choices else " Or list the 'choices'."
-        allowed = ', '.join(options.values())
+    if (choice := choice_named(typed, choices)) is None:
+        hint = did_you_mean(typed, choices) if choices else " Or list the 'choices'."
+        allowed = ', '.join(choices or YES_NO)
         raise fields['expect'].error(f"'expect' is '{typed}'; it must be one of {allowed}.{hint}")
     if 'min_confidence' in fields:
         min_confidence = fields['min_confidence'].number(0, 1)
     query = Query(question=question, yes_no=not choices, choices=choices)
     return query, ExpectedChoice(choice, min_confidence)
+
+
+def choice_named(typed: str, choices: Sequence[str]) -> str | None:
+    """In any case, and `true` for yes. With no `choices`, they are yes and no."""
+    options = {option.casefold(): option for option in choices or YES_NO}
+    return options.get(typed.casefold()) or options.get(TRUTH.get(typed.casefold(), ''))
 
 
 def _text_check(check: Field, fields: Fields, question: str) -> tuple[Query, Expectation]:

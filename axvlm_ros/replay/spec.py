@@ -1,15 +1,17 @@
 """A test spec: which sources, and what the robot should say about them at which times."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.dispatch.runtime import TICK
 from axvlm_ros.errors import did_you_mean
-from axvlm_ros.replay.expectations import STATES, Expectation, ExpectedState
+from axvlm_ros.replay.expectations import STATES, Expectation, ExpectedChoice, ExpectedState
 from axvlm_ros.replay.find_spec import FIND_KEYS, expected_things
 from axvlm_ros.replay.json_spec import schema_file
+from axvlm_ros.replay.model_said import expects_only
 from axvlm_ros.replay.question_spec import (
     DECISION_KEYS,
     TEXT_KEYS,
@@ -26,10 +28,11 @@ from axvlm_ros.replay.spans import Span as Span
 from axvlm_ros.replay.yaml_fields import Field, read_yaml
 
 VERSION = 1
-SPEC_KEYS = ('version', 'source', 'bag', 'topic', 'camera', 'latency', 'checks', 'depth_topic')
 _SHARED_KEYS = ('topic', 'camera', 'depth_topic')
+SPEC_KEYS = ('version', 'source', 'bag', 'latency', 'checks', *_SHARED_KEYS, 'rotate')
 _OWN_KEYS = ('name', 'source', 'topic', 'camera', 'question', 'roi', 'watch', 'latency', 'at')
-CHECK_KEYS = (*_OWN_KEYS, *SPAN_KEYS, *DECISION_KEYS, *TEXT_KEYS, *FIND_KEYS)
+_CASE_KEYS = ('rotate', 'model_said', 'recorded_at')
+CHECK_KEYS = (*_OWN_KEYS, *SPAN_KEYS, *DECISION_KEYS, *TEXT_KEYS, *FIND_KEYS, *_CASE_KEYS)
 _NOT_WITH_WATCH = ('question', 'camera', 'roi', 'choices', 'min_confidence', *TEXT_KEYS)
 _NOT_WITH_FIND = ('question', 'watch', 'latency', 'choices', 'min_confidence', *TEXT_KEYS)
 
@@ -51,6 +54,12 @@ class Check:
     """Its own, or else the spec's."""
     source_location: str = ''
     schema_file: Path | None = None
+    rotate: int | None = None
+    """Degrees clockwise for a picture, a video or a folder. None leaves it to the camera."""
+    is_unreviewed: bool = False
+    """It expects just what its `model_said` holds, so it is no label."""
+    recorded_at: float | None = None
+    """Unix seconds."""
 
 
 @dataclass(frozen=True)
@@ -86,8 +95,9 @@ def read_spec(path: Path, settings: Settings) -> Spec:
     source = fields.get('source') or fields.get('bag')
     shared: Fields = {key: fields[key] for key in _SHARED_KEYS if key in fields}
     latency = fields['latency'].number() if 'latency' in fields else 0.0
+    rotate = _degrees(fields['rotate']) if 'rotate' in fields else None
     checks = tuple(
-        _check(Field(path, 'a check', item.node), source, shared, latency, settings)
+        _check(Field(path, 'a check', item.node), source, shared, latency, rotate, settings)
         for item in fields['checks'].items()
     )
     if not source and (key := next((key for key in shared if key != 'camera'), None)):
@@ -103,15 +113,29 @@ def _path(source: Field) -> Path:
     return source.path.parent / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for ~nobody.
 
 
+def _degrees(rotate: Field) -> int:
+    if not (typed := re.fullmatch(r'(0|90|180|270)(\.0*)?', rotate.text())):
+        raise rotate.error(
+            f"'rotate' is '{rotate.text()[:80]}'; write 0, 90, 180 or 270 degrees clockwise."
+        )
+    return int(typed[1])
+
+
 def _check(
-    check: Field, spec_source: Field | None, shared: Fields, latency: float, settings: Settings
+    check: Field,
+    spec_source: Field | None,
+    shared: Fields,
+    latency: float,
+    rotate: int | None,
+    settings: Settings,
 ) -> Check:
     own = check.mapping(CHECK_KEYS)
     if not (source := own.get('source', spec_source)):
         raise check.error("neither the spec nor this check has a 'source', so it tests nothing.")
-    # The spec's topic and camera say what its own source is, and nothing about another.
-    is_apart = own.keys() & {'topic', 'camera'} or ('source' in own and spec_source)
-    fields = own if is_apart else shared | own
+    # The spec's topic, camera and rotate say what its own source is, and nothing about another.
+    is_another = 'source' in own and spec_source
+    fields = own if own.keys() & {'topic', 'camera'} or is_another else shared | own
+    rotate = _degrees(own['rotate']) if 'rotate' in own else None if is_another else rotate
     path = _path(source)
     is_timeless = not own.keys() & {'at', *SPAN_KEYS} and is_one_picture(path)
     every = TICK if 'watch' in own else 1.0  # So that no brief change of state is missed.
@@ -136,6 +160,9 @@ def _check(
     else:
         query, expectation = read_question(check, fields, settings)
         subject = query.question
+    is_unreviewed = 'model_said' in own and expects_only(own['model_said'], query, expectation)
+    if is_unreviewed and isinstance(expectation, ExpectedChoice) and 'min_confidence' not in own:
+        expectation = replace(expectation, min_confidence=0.0)  # It may have said so unsurely.
     span = Span(0.0, 0.0) if is_timeless else read_span(check, fields, every)
     when = f'{"at" if "at" in own else "from"} {span.first:g} s'
     where = filter(None, [path.name * (is_timeless or 'source' in own), when * (not is_timeless)])
@@ -152,6 +179,9 @@ def _check(
         path,
         source.location,
         schema_file(own['json_schema']) if 'json_schema' in own else None,
+        rotate,
+        is_unreviewed,
+        own['recorded_at'].number() if 'recorded_at' in own else None,
     )
 
 

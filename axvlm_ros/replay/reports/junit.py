@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.expectations import ExpectedThings
-from axvlm_ros.replay.outcomes import Outcome, Suite
+from axvlm_ros.replay.outcomes import Outcome, Suite, unreviewed_note
 from axvlm_ros.replay.reports.files import atomic_write, explain_write_errors
 
 _MAX_TIMES = 50
@@ -22,6 +22,8 @@ def write_junit(path: Path, suites: Sequence[Suite], cause: str = '') -> None:
     for suite in suites:
         element = SubElement(root, 'testsuite', _totals(suite.outcomes), name=str(suite.spec.path))
         element.extend(_case(outcome, suite.spec.path, cause) for outcome in suite.outcomes)
+        if note := unreviewed_note(suite.outcomes):
+            SubElement(element, 'system-out').text = note
         if suite.warnings:
             SubElement(element, 'system-err').text = '\n'.join(suite.warnings)
     if cause and all(outcome.is_finished for outcome in outcomes):
@@ -63,6 +65,8 @@ def _case(outcome: Outcome, spec: Path, cause: str) -> Element:
         file=str(spec),
         time=f'{outcome.inference_time:.3f}',
     )
+    if outcome.check.is_unreviewed:
+        SubElement(SubElement(case, 'properties'), 'property', name='unreviewed', value='true')
     if not outcome.is_finished:
         SubElement(case, 'error', message=f'{outcome.summary}. {cause}').text = '\n'.join(
             [*outcome.explanation(_MAX_TIMES), cause]

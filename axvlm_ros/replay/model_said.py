@@ -1,0 +1,41 @@
+"""The key `model_said`, which marks a check that nobody has reviewed yet."""
+
+from dataclasses import replace
+
+from axvlm_ros.dispatch import Query
+from axvlm_ros.engine import Answer
+from axvlm_ros.replay.expectations import (
+    Expectation,
+    ExpectedChoice,
+    ExpectedState,
+    ExpectedText,
+    state_name,
+)
+from axvlm_ros.replay.question_spec import TRUTH, choice_named
+from axvlm_ros.replay.yaml_fields import Field
+
+NO_TEXT = r'^\s*$'
+"""What an empty answer `matches`; every answer contains it."""
+
+
+def found_words(things: tuple[str, ...], is_there: bool) -> str:
+    """What a find said. It names the things, so that moving one to another check is a review."""
+    return f'found {"no " * (not is_there)}{", ".join(things)}'
+
+
+def expects_only(model_said: Field, query: Query, expectation: Expectation) -> bool:
+    """Whether the check expects what the model said, and nothing else."""
+    node = model_said.node
+    said = '' if isinstance(node.value, str) and not node.value.strip() else model_said.text()
+    word = TRUTH.get(said.casefold(), said.casefold())
+    if isinstance(expectation, ExpectedChoice):
+        return choice_named(said, query.choices) == expectation.choice
+    if isinstance(expectation, ExpectedState):
+        return word == expectation.state
+    if not isinstance(expectation, ExpectedText):
+        things, is_there = expectation.things, expectation.is_there
+        return word == state_name(is_there) or said == found_words(things, is_there)
+    if expectation.equals:
+        has_no_more = replace(expectation, equals='') == ExpectedText()
+        return has_no_more and not expectation.mismatch(Answer(text=said))
+    return expectation == (ExpectedText((said,)) if said else ExpectedText(matches=(NO_TEXT,)))
