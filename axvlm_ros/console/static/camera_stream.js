@@ -1,0 +1,90 @@
+// One camera's socket. It asks for a frame only when the last is painted, so none can queue.
+
+import { abandon, openSocket } from './connection.js';
+
+const RETRY_MS = 1000;
+const SILENT_AFTER_MS = 7000; // The console answers within about a second.
+
+export class CameraStream {
+  /** Why there is no picture, in the console's words. */
+  problem = '';
+  /** The wait before it asks for the next frame. */
+  pauseMs = 0;
+  #name;
+  #paint;
+  #socket = null;
+  #timer;
+  #isWanted = false;
+  #paintedAt = -Infinity;
+
+  /** `paint` takes an ImageBitmap. */
+  constructor(name, paint) {
+    this.#name = name;
+    this.#paint = paint;
+  }
+
+  /** Seconds since this socket's last frame; Infinity if it has had none. */
+  get age() {
+    return (performance.now() - this.#paintedAt) / 1000;
+  }
+
+  /** The console subscribes to the camera only while some page wants it. */
+  set isWanted(isWanted) {
+    if (isWanted === this.#isWanted) return;
+    this.#isWanted = isWanted;
+    if (isWanted) this.#open();
+    else this.#close();
+  }
+
+  #open() {
+    const socket = (this.#socket = openSocket(`camera/${encodeURIComponent(this.#name)}`));
+    socket.onopen = () => this.#askForNext();
+    socket.onmessage = ({ data }) => {
+      if (data instanceof Blob) this.#onFrame(socket, data);
+      else this.#onHeader(JSON.parse(data));
+    };
+    socket.onclose = () => this.#reopen();
+    this.#after(SILENT_AFTER_MS, () => this.#reopen());
+  }
+
+  #close() {
+    clearTimeout(this.#timer);
+    if (this.#socket) abandon(this.#socket);
+    this.#socket = null;
+    this.#paintedAt = -Infinity;
+    this.problem = '';
+  }
+
+  #reopen() {
+    this.#close();
+    this.#after(RETRY_MS, () => this.#open());
+  }
+
+  #askForNext() {
+    this.#socket.send('next');
+    this.#after(SILENT_AFTER_MS, () => this.#reopen());
+  }
+
+  #onHeader({ width, problem }) {
+    if (width) return; // Its JPEG follows.
+    this.problem = problem ?? this.problem;
+    this.#after(problem ? RETRY_MS / 4 : 0, () => this.#askForNext());
+  }
+
+  async #onFrame(socket, jpeg) {
+    const bitmap = await createImageBitmap(jpeg).catch(() => null);
+    await new Promise(requestAnimationFrame);
+    if (socket !== this.#socket) return bitmap?.close();
+    this.problem = bitmap ? '' : 'This browser could not decode the frame.';
+    if (bitmap) {
+      this.#paintedAt = performance.now();
+      this.#paint(bitmap);
+    }
+    this.#after(this.pauseMs, () => this.#askForNext());
+  }
+
+  #after(milliseconds, action) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(action, milliseconds);
+  }
+}

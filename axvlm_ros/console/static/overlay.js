@@ -1,0 +1,54 @@
+// The latest answer and sightings, over a live picture. They are about an earlier frame, so they
+// show their age, and go away.
+
+import { sightingBoxes } from './boxes.js';
+import { el, setText } from './dom.js';
+import { ago, answerOf, questionOf } from './words.js';
+
+const SHOWN_FOR = 15; // Seconds.
+
+export class Overlay {
+  /** These go on the picture. */
+  boxes = el('div.boxes', { hidden: '' });
+  /** These go on the screen around it. */
+  boxesAge = el('p.chip.boxes-age', { hidden: '' });
+  #question = el('bdi');
+  #age = el('span');
+  #answer = el('p.answer', { dir: 'auto' });
+  caption = el(
+    'div.caption',
+    { hidden: '', 'aria-hidden': true }, // The list of answers has the same.
+    el('p.asked', this.#question, this.#age),
+    this.#answer,
+  );
+  // Kept apart, so that a running caption does not wipe a find's boxes.
+  #latest = null;
+  #latestSearch = null;
+
+  show(entry) {
+    // A late frame, or a question that still waits, must not hide what is being said.
+    const isOlder = this.#latest && entry.id !== this.#latest.id && entry.time < this.#latest.time;
+    if (isOlder) return;
+    this.#latest = entry;
+    setText(this.#question, questionOf(entry));
+    setText(this.#answer, answerOf(entry));
+    this.caption.classList.toggle('failed', !entry.pending && !entry.ok);
+    if (entry.kind === 'find' || entry.kind === 'locate') {
+      this.#latestSearch = entry;
+      this.boxes.replaceChildren(...sightingBoxes(entry.sightings));
+    }
+  }
+
+  clear() {
+    this.#latest = this.#latestSearch = null;
+  }
+
+  tick(now, isLive) {
+    const isFresh = (entry) => isLive && entry && (entry.pending || now - entry.time < SHOWN_FOR);
+    this.caption.hidden = !isFresh(this.#latest);
+    if (!this.caption.hidden) setText(this.#age, ago(now - this.#latest.time));
+    const hasBoxes = isFresh(this.#latestSearch) && this.boxes.childElementCount;
+    this.boxes.hidden = this.boxesAge.hidden = !hasBoxes;
+    if (hasBoxes) setText(this.boxesAge, `Boxes from ${ago(now - this.#latestSearch.time)}`);
+  }
+}

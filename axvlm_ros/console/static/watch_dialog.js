@@ -1,0 +1,66 @@
+// Adds, changes or removes a watch. It is filled only as it opens, so typing is never overwritten.
+
+import { announce, el } from './dom.js';
+
+const NUMBERS = ['period', 'on_above', 'off_below'];
+
+export class WatchDialog {
+  #connection;
+  #dialog = document.querySelector('#watch-dialog');
+  #form = this.#dialog.querySelector('form');
+  #fields = this.#form.elements;
+  #error = this.#form.querySelector('.error');
+  #isNew = true;
+  #isBusy = false;
+
+  constructor(connection) {
+    this.#connection = connection;
+    this.#form.addEventListener('submit', (event) => {
+      event.preventDefault();
+      this.#send('set_watch', this.#values(), 'is set');
+    });
+    this.#fields.discard.addEventListener('click', () => this.#send('remove_watch', {}, 'is removed'));
+  }
+
+  /** With no `watch`, it adds one. */
+  open(watch) {
+    const fields = this.#fields;
+    const cameras = this.#connection.state?.cameras ?? [];
+    this.#isNew = !watch;
+    this.#form.reset();
+    this.#error.textContent = '';
+    this.#dialog.querySelector('h2').textContent = watch ? `Edit watch ${watch.name}` : 'Add a watch';
+    fields.camera.replaceChildren(...cameras.map(({ name }) => el('option', name)));
+    fields.watch.closest('label').hidden = !this.#isNew;
+    fields.discard.hidden = this.#isNew;
+    if (watch) {
+      fields.watch.value = watch.name;
+      fields.camera.value = watch.camera || cameras[0].name;
+      for (const name of ['question', ...NUMBERS]) fields[name].value = watch[name];
+    }
+    this.#dialog.showModal();
+  }
+
+  #values() {
+    const fields = this.#fields;
+    return {
+      ...Object.fromEntries(NUMBERS.map((name) => [name, fields[name].valueAsNumber])),
+      question: fields.question.value.trim(),
+      camera: fields.camera.value,
+      is_new: this.#isNew,
+    };
+  }
+
+  async #send(type, values, outcome) {
+    if (this.#isBusy) return;
+    const name = this.#fields.watch.value.trim();
+    this.#isBusy = true;
+    const { error } = await this.#connection.request(type, { name, ...values });
+    this.#isBusy = false;
+    this.#error.textContent = error;
+    if (error) return;
+    this.#dialog.close();
+    if (type === 'remove_watch') document.querySelector('#add-watch').focus();
+    announce(`Watch ${name} ${outcome}.`);
+  }
+}
