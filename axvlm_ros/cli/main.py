@@ -13,9 +13,11 @@ from axvlm_ros.cli.demo import demo
 from axvlm_ros.cli.doctor import doctor
 from axvlm_ros.cli.find import find
 from axvlm_ros.cli.play import play
+from axvlm_ros.cli.record import record
 from axvlm_ros.cli.replay import replay
 from axvlm_ros.cli.terminal import err, escape_terminal, out, show_progress
 from axvlm_ros.cli.test import test
+from axvlm_ros.cli.tune import tune
 from axvlm_ros.errors import VlmError, parameter_spelling
 
 
@@ -29,7 +31,7 @@ class _Verb(TyperCommand):
 
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for verb in (demo, ask, find, replay, test, play, doctor):
+for verb in (demo, ask, find, replay, test, record, tune, play, doctor):
     app.command(cls=_Verb)(verb)
 
 

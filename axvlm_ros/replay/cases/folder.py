@@ -22,7 +22,7 @@ from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.cases.checks import Truth, checks_of, is_find, question_keys
 from axvlm_ros.replay.cases.entries import Entry
-from axvlm_ros.replay.cases.params import has_params, params_text
+from axvlm_ros.replay.cases.params import has_params, params_file
 from axvlm_ros.replay.cases.spec_file import CannotAddError, SpecFile, parse_spec_file, read_bytes
 from axvlm_ros.replay.reports.files import atomic_write, explain_write_errors
 from axvlm_ros.yaml_file import MAX_BYTES, MAX_VALUES
@@ -89,7 +89,7 @@ class CaseFolder:
         with self._locked():
             picture = _own_or_free(self._pictures / name, lambda path: path.read_bytes() == data)
             params = _own_or_free(self.path / PARAMS, lambda path: has_params(path, settings))
-            files = {picture: data, params: params_text(settings).encode()}
+            files = {picture: data, params: params_file(settings).encode()}
             lines = entry.lines(f'pictures/{picture.name}', params.name * (params.name != PARAMS))
             for _ in range(_ATTEMPTS):
                 with suppress(_EditedMeanwhileError):

@@ -7,7 +7,7 @@ from axvlm_ros.backends.server.redaction import without_secrets
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.params.parser import parse_params_file, values_of
-from axvlm_ros.replay.cases.yaml_text import flow
+from axvlm_ros.params.writer import params_text
 
 # The rotation, max_tokens and min_score are in each check, so that it runs without this file.
 _NAMES = (
@@ -18,16 +18,10 @@ _NAMES = (
 )  # fmt: skip
 
 
-def params_text(settings: Settings) -> str:
-    lines = [
-        "# What shaped the node's answers, for `axvlm test spec.yaml --params-file` this file.",
-        '/**/vlm:',
-        '  ros__parameters:',
-        *(f'    {name}: {flow(value)}' for name, value in _values(settings).items()),
-    ]
-    if settings.server_extra_body:
-        lines.append("    # Add the node's server.extra_body here. It may hold a secret.")
-    return '\n'.join(lines) + '\n'
+def params_file(settings: Settings) -> str:
+    header = "# What shaped the node's answers. Give it to `axvlm test` as --params-file.\n"
+    left_out = "    # Add the node's server.extra_body here. It may hold a secret.\n"
+    return header + params_text(_values(settings)) + left_out * bool(settings.server_extra_body)
 
 
 def has_params(path: Path, settings: Settings) -> bool:
