@@ -10,6 +10,7 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Answer.msg
+  msg/Evidence.msg
   msg/Region.msg
   msg/Sighting.msg
   msg/Usage.msg

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from axvlm_ros.dispatch.answering import answer_all
 from axvlm_ros.dispatch.conversations import Conversation
+from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.dispatch.listener import Requester
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
@@ -153,3 +154,21 @@ class AskJob(Job[list[Answer]]):
                 self._speak(self._sentences.push(unspoken) + self._sentences.flush())
             listener.on_description(answer.text)
         listener.on_answer(answer, self._scene if answer.ok else None)
+        listener.on_evidence(self._evidence(query, answer))
+
+    def _evidence(self, query: Query, answer: Answer) -> Evidence:
+        if not answer.ok:
+            return Evidence(answer, self._requester.route)
+        return Evidence(
+            answer,
+            self._requester.route,
+            self._scene,
+            unsure=query.is_decision and not answer.choice,
+            frame_count=len(self._scene.messages),
+            earlier_turns=len(self._history),
+            yes_no=query.yes_no,
+            json_schema=query.json_schema,
+            locate=query.locate,
+            max_tokens=query.max_tokens or self._settings.max_tokens,
+            min_score=self._settings.finder_min_score,
+        )

@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING
 
 from axvlm_ros.dispatch.cameras import Camera
-from axvlm_ros.dispatch.finding import Findings, FindQuery, find_all
+from axvlm_ros.dispatch.evidence import Evidence
+from axvlm_ros.dispatch.finding import Findings, FindQuery, find_all, find_question
 from axvlm_ros.dispatch.findings_job import FindingsJob, OnFindings
 from axvlm_ros.dispatch.frame_picker import FramePicker
 from axvlm_ros.dispatch.placement import Placement
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.sentences import SentenceSplitter
-from axvlm_ros.engine import Vlm
+from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import DeadlineError, VlmError
 
 if TYPE_CHECKING:
@@ -88,3 +89,22 @@ class FindJob(FindingsJob):
                     listener.on_sentence(sentence)
             listener.on_description(findings.summary)
         listener.on_findings(findings, self._query.things, self._scene)
+        listener.on_evidence(self._evidence(findings))
+
+    def _evidence(self, findings: Findings) -> Evidence:
+        scene, things = self._scene, tuple(self._query.things)
+        answer = Answer(
+            header=scene.header,
+            camera=scene.camera,
+            question=find_question(things),
+            text=findings.summary,
+            frame_age=scene.age,
+        )
+        return Evidence(
+            answer,
+            'find',
+            scene,
+            things=things,
+            sightings=findings.sightings,
+            min_score=self._settings.finder_min_score,
+        )

@@ -49,6 +49,11 @@ class Findings:
         return self.status is Status.OK
 
 
+def find_question(things: Sequence[str]) -> str:
+    """What stands for a find where a question is shown."""
+    return f'Find: {", ".join(things) or "anything"}'
+
+
 @parameter_spelling()
 def find_all(
     vlm: Vlm,

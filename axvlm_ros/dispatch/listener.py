@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.engine import Answer
@@ -25,6 +26,9 @@ class Listener:
 
     def on_findings(self, findings: Findings, things: Sequence[str], scene: Scene) -> None:
         """Every successful find of `things`, with its frame."""
+
+    def on_evidence(self, evidence: Evidence) -> None:
+        """Every answer and successful find once more, with all that is needed to ask it again."""
 
     def on_description(self, text: str) -> None:
         """The whole text of a free-text answer or caption, or the summary of a find of anything."""

@@ -16,6 +16,7 @@ from axvlm_ros.loading import load
 
 logger = logging.getLogger(__name__)
 
+LOADING = 'The model has been loading'  # Clients tell a load from an inactive node by this.
 # `vlm_wait` tells by these endings of the model's diagnostic that a failure is not final.
 WILL_RETRY = 'It will be tried again.'
 RETRYING = 'It is being tried again.'
@@ -57,9 +58,7 @@ class ModelSlot:
         if not self.is_configured:
             raise NotReadyError('No model is loaded. Configure and activate the node.')
         if self._result is None:
-            raise NotReadyError(
-                f'The model has been loading for {self._seconds_loading():.0f} s. Ask again soon.'
-            )
+            raise NotReadyError(f'{LOADING} for {self._seconds_loading():.0f} s. Ask again soon.')
         if isinstance(self._result, VlmError):
             raise ModelError(self._explain(self._result))
         return self._result

@@ -18,7 +18,7 @@ def summarise(
         span = f' from the last {_duration(within)}' if 0 < within < _LONGEST_AGE else ''
         return f'No {name} is remembered{span}.'
     first, others = sightings[0], len(sightings) - 1
-    text = f'{with_article(name)}, {"last seen" if is_newest else "seen"} {_when(age)}'
+    text = f'{with_article(name)}, {"last seen" if is_newest else "seen"} {when(age)}'
     text += f' by the {first.camera} camera'
     if pose := first.viewpoint:
         x, y = (round(value, 1) + 0.0 for value in pose.position[:2])  # Never -0.0.
@@ -28,7 +28,7 @@ def summarise(
     return f'{text[0].upper()}{text[1:]}.'
 
 
-def _when(age: float) -> str:
+def when(age: float) -> str:
     if not 0 <= age < _LONGEST_AGE:
         return 'before the clock was changed'
     return 'just now' if age < 2 else f'{_duration(round(age))} ago'

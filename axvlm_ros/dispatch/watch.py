@@ -144,6 +144,12 @@ class Watch:
             self.reading = Reading(self.state, problem=problem)
         self._runtime.listener.on_reading(self.name, self.reading)
 
+    def is_unsure_of(self, answer: Answer) -> bool:
+        """Whether the answer would leave either state as it is."""
+        if not answer.probabilities:
+            return not answer.choice
+        return self.settings.off_below < answer.probabilities[0] <= self.settings.on_above
+
     def withdraw_if_untrusted(self) -> bool:
         """Turn unknown if the last result is too old, or the camera has gone blind since."""
         inspection = self.camera.inspection

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from axvlm_ros.dispatch.answering import answer_all
 from axvlm_ros.dispatch.cameras import Camera
+from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.dispatch.scheduler import Job
@@ -135,8 +136,23 @@ class WatchJob(Job[list[Answer]]):
             self._runtime.listener.on_answer(answer, self._scene if answer.ok else None)
         for watch in watches.on(self._camera):
             if cached := self._results.get(watch):
+                state_before = watch.state
                 watch.mark_run(self._time)
                 watch.publish_result(cached, self._time)
+                if any(answer is cached.answer for answer in result):
+                    self._publish_evidence(watch, cached.answer, watch.state != state_before)
+
+    def _publish_evidence(self, watch: Watch, answer: Answer, has_changed: bool) -> None:
+        evidence = Evidence(
+            answer,
+            'watch',
+            self._scene if answer.ok else None,
+            unsure=answer.ok and watch.is_unsure_of(answer),
+            yes_no=True,
+            watch=watch.name,
+            watch_changed=has_changed,
+        )
+        self._runtime.listener.on_evidence(evidence)
 
     def _publish_failure(self, error: VlmError) -> None:
         for watch in self._runtime.watches.due_on(self._camera):

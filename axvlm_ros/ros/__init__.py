@@ -33,8 +33,8 @@ def require_ros() -> None:
         except ImportError as error:
             package = module.partition('.')[0]
             raise MissingExtraError(f'{package} does not import ({error}). {remedy}') from error
-    if not hasattr(import_module('axvlm_interfaces.msg'), 'Sighting'):
+    if not hasattr(import_module('axvlm_interfaces.msg'), 'Evidence'):
         raise MissingExtraError(
-            'axvlm_interfaces is older than axvlm_ros: it has no Find, Recall or Sighting. '
+            'axvlm_interfaces is older than axvlm_ros: it lacks the newer types, such as Evidence. '
             f'Build it again. {_BUILD_INTERFACES}'
         )

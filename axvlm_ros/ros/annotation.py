@@ -9,6 +9,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw
 
+from axvlm_ros.dispatch.finding import find_question
 from axvlm_ros.engine import Answer, Region, Sighting
 from axvlm_ros.frames import Rgb
 from axvlm_ros.ros.fonts import font_runs, fonts_for
@@ -29,7 +30,7 @@ def annotate_sightings(
 ) -> bytes:
     """Likewise for a find. Each box has its label, its score and its distance, if known."""
     regions = [Region(_sighting_text(each), each.roi) for each in sightings]
-    return _draw(frame, f'Find: {", ".join(things) or "anything"}', summary, regions)
+    return _draw(frame, find_question(things), summary, regions)
 
 
 def _draw(frame: Rgb, question: str, text: str, regions: Sequence[Region]) -> bytes:

@@ -37,7 +37,8 @@ class VlmNode(LifecycleNode):
         self._worker = ThreadWorker(self._call_soon)
         self._frame_worker = ThreadWorker(self._call_soon)
         self._memory_worker = ThreadWorker(self._call_soon)
-        publishers = Publishers(self, self._worker, settings.watches)
+        self._evidence_worker = ThreadWorker(self._call_soon)
+        publishers = Publishers(self, self._worker, self._evidence_worker, settings.watches)
         clock = Clock(self._ros_time, monotonic)
         self.runtime = Runtime(
             settings, clock, self._worker, self._frame_worker, publishers, self._memory_worker
@@ -86,8 +87,9 @@ class VlmNode(LifecycleNode):
     def close(self) -> None:
         self._worker.stop()
         self._memory_worker.stop()
-        self._frame_worker.wait(FREE_TIMEOUT)  # Its result must not reach a destroyed node.
-        self._frame_worker.stop()
+        for worker in (self._frame_worker, self._evidence_worker):
+            worker.wait(FREE_TIMEOUT)  # Its result must not reach a destroyed node.
+            worker.stop()
         self._ask_services.action.destroy()
         self.destroy_node()
 

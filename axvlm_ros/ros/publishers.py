@@ -15,6 +15,7 @@ from visualization_msgs.msg import MarkerArray
 
 from axvlm_ros import frames
 from axvlm_ros.dispatch import Scene
+from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.health import Health
 from axvlm_ros.dispatch.listener import Listener
@@ -24,6 +25,7 @@ from axvlm_ros.engine import Answer, Header
 from axvlm_ros.errors import VlmError
 from axvlm_ros.ros.annotation import annotate, annotate_sightings
 from axvlm_ros.ros.diagnostics import to_diagnostics
+from axvlm_ros.ros.evidence import EvidencePublisher
 from axvlm_ros.ros.markers import to_markers
 from axvlm_ros.ros.messages import to_header, to_message
 from axvlm_ros.ros.qos import LATCHED, publisher
@@ -33,7 +35,9 @@ logger = logging.getLogger(__name__)
 
 
 class Publishers(Listener):
-    def __init__(self, node: Node, worker: Worker, watches: Sequence[str]) -> None:
+    def __init__(
+        self, node: Node, worker: Worker, evidence_worker: Worker, watches: Sequence[str]
+    ) -> None:
         self._node = node
         self._worker = worker
         self._ready = publisher(node, Bool, '~/ready', LATCHED)
@@ -43,6 +47,7 @@ class Publishers(Listener):
         self._sentence = publisher(node, String, '~/sentence', 100)
         self._annotated = publisher(node, CompressedImage, '~/annotated/compressed', 1)
         self._markers = publisher(node, MarkerArray, '~/markers', LATCHED)
+        self._evidence = EvidencePublisher(node, evidence_worker)
         self._watches: dict[str, tuple[Any, Any]] = {}
         self.on_watches(watches)
 
@@ -58,6 +63,9 @@ class Publishers(Listener):
         sightings, summary = findings.sightings, findings.summary
         self._markers.publish(to_markers(sightings))
         self._annotate(scene, lambda frame: annotate_sightings(frame, sightings, summary, things))
+
+    def on_evidence(self, evidence: Evidence) -> None:
+        self._evidence.publish(evidence)
 
     def on_description(self, text: str) -> None:
         self._description.publish(String(data=escape_ros_string(text)))

@@ -26,12 +26,12 @@ def fill_response(response: Any, findings: Findings) -> Any:
     response.status = int(findings.status)
     response.error = escape_ros_string(findings.error)
     response.summary = escape_ros_string(findings.summary)
-    response.sightings = [_to_message(each) for each in findings.sightings]
+    response.sightings = [to_sighting_message(each) for each in findings.sightings]
     return response
 
 
 def to_findings(response: Any) -> Findings:
-    sightings = tuple(_to_sighting(each) for each in response.sightings)
+    sightings = tuple(to_sighting(each) for each in response.sightings)
     return Findings(Status(response.status), response.error, response.summary, sightings)
 
 
@@ -52,7 +52,7 @@ def _to_viewpoint(sighting: Sighting) -> Any:
     return geometry.PoseStamped(header=_header(sighting, viewpoint.frame_id), pose=pose)
 
 
-def _to_message(sighting: Sighting) -> Any:
+def to_sighting_message(sighting: Sighting) -> Any:
     sec, nanosec = divmod(round(sighting.seen * 1e9), 10**9)
     message = msg.Sighting(
         header=to_header(sighting.header),
@@ -72,7 +72,7 @@ def _to_message(sighting: Sighting) -> Any:
     return message
 
 
-def _to_sighting(message: Any) -> Sighting:
+def to_sighting(message: Any) -> Sighting:
     position, viewpoint = None, None
     if frame_id := message.position.header.frame_id:
         point = message.position.point
