@@ -10,15 +10,17 @@ import rclpy
 from axvlm_interfaces.srv import Ask, Find, Recall
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.context import Context
+from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_full_topic_name import validate_full_topic_name
 from std_msgs.msg import Bool
 
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.model_slot import RETRYING, WILL_RETRY
 from axvlm_ros.engine import Answer
-from axvlm_ros.errors import DeadlineError, ModelError
-from axvlm_ros.ros.diagnostics import status_name
+from axvlm_ros.errors import BadRequestError, DeadlineError, ModelError
+from axvlm_ros.ros.diagnostics import diagnostics_topic, status_name
 from axvlm_ros.ros.messages import to_answer
 from axvlm_ros.ros.qos import DEEP, LATCHED
 from axvlm_ros.ros.sightings import to_findings
@@ -32,7 +34,7 @@ class Client:
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._server = server
-        self._check = check
+        self.check = check
         self._ask = node.create_client(Ask, f'{server}/ask', qos_profile=DEEP)
         self._find = node.create_client(Find, f'{server}/find', qos_profile=DEEP)
         self._recall = node.create_client(Recall, f'{server}/recall', qos_profile=DEEP)
@@ -41,10 +43,13 @@ class Client:
         """Spin until `condition` holds."""
         deadline = monotonic() + timeout
         while not condition():
-            self._check()
+            self.check()
             if monotonic() > deadline:
                 raise DeadlineError(f'Waited {timeout:g} s for {what}. Is the node running?')
-            self._executor.spin_once(timeout_sec=0.02)
+            self.spin_once(0.02)
+
+    def spin_once(self, timeout: float) -> None:
+        self._executor.spin_once(timeout_sec=timeout)
 
     def pause(self, seconds: float) -> None:
         end = monotonic() + seconds
@@ -82,8 +87,8 @@ class Client:
             while not readiness.check():
                 # This gives up on a node that never appears, or has gone.
                 self.wait_for(self._ask.service_is_ready, f'the service {self._ask.srv_name}')
-                self._check()
-                self._executor.spin_once(timeout_sec=0.1)
+                self.check()
+                self.spin_once(0.1)
 
 
 class _Readiness:
@@ -93,7 +98,7 @@ class _Readiness:
         self._node = node
         self._patience = patience
         self._give_up_at = math.inf
-        self._server = '/' + server.lstrip('/')  # The client has no namespace.
+        self._server = full_name(server)
         self._is_ready = False
         self._error = ''
         self._ready = node.create_subscription(Bool, f'{server}/ready', self._on_ready, LATCHED)
@@ -103,7 +108,7 @@ class _Readiness:
         """Whether the node is ready. Raise if its model has failed."""
         if self._error and not self._is_ready:
             raise ModelError(self._error)
-        if not self._diagnostics and (topic := self._find_diagnostics()):
+        if not self._diagnostics and (topic := diagnostics_topic(self._node, self._server)):
             self._diagnostics = self._node.create_subscription(
                 DiagnosticArray, topic, self._on_diagnostics, 10
             )
@@ -112,15 +117,6 @@ class _Readiness:
     def close(self) -> None:
         for subscription in filter(None, (self._ready, self._diagnostics)):
             self._node.destroy_subscription(subscription)
-
-    def _find_diagnostics(self) -> str | None:
-        """From the ROS graph, as robots often remap /diagnostics into their namespace."""
-        namespace, _, name = self._server.rpartition('/')
-        if (name, namespace or '/') not in self._node.get_node_names_and_namespaces():
-            return None
-        topics = self._node.get_publisher_names_and_types_by_node(name, namespace or '/')
-        kind = 'diagnostic_msgs/msg/DiagnosticArray'
-        return next((topic for topic, kinds in topics if kind in kinds), None)
 
     def _on_ready(self, message: Any) -> None:
         self._is_ready = message.data
@@ -138,12 +134,24 @@ class _Readiness:
             self._error = message.removesuffix(WILL_RETRY).rstrip()
 
 
+def full_name(server: str) -> str:
+    """Such as /robot1/vlm. A client has no namespace, so the first slash may be left out."""
+    name = '/' + server.strip('/')
+    try:
+        validate_full_topic_name(f'{name}/answer')
+    except (NameValidationException, ValueError) as error:
+        raise BadRequestError(
+            f'{server[:80]!r} is no node name. Give one such as /vlm or /robot1/vlm.'
+        ) from error
+    return name
+
+
 @contextmanager
 def connect(
     server: str = '/vlm', *, domain: int | None = None, check: Callable[[], object] = lambda: None
 ) -> Iterator[Client]:
     """A client of the node called `server`, in a ROS context of its own."""
-    context = Context()
+    server, context = full_name(server), Context()
     rclpy.init(
         args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
     )

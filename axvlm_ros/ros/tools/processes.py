@@ -1,6 +1,5 @@
 """ROS processes of our own, which talk on this host only and end with their parent's block."""
 
-import json
 import os
 import random
 import socket
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from axvlm_ros.errors import VlmError
+from axvlm_ros.params.writer import params_text
 from axvlm_ros.replay.bags.scratch import scratch_folder
 
 _GRACE = 40.0  # Seconds between SIGTERM and SIGKILL: more than the node's own limits add up to.
@@ -75,13 +75,10 @@ def running_node(
     module: str = 'axvlm_ros.ros',
 ) -> Iterator[Child]:
     """Run `vlm_node` with parameters by name for the length of the block."""
-    # As JSON, text is quoted and so stays text. ROS cannot read an empty list.
-    values = {name: [''] if value in ((), []) else value for name, value in parameters.items()}
-    lines = [f'    {name}: {json.dumps(v, ensure_ascii=False)}' for name, v in values.items()]
     with scratch_folder() as folder:
         file = Path(folder, 'parameters.yaml')
-        file.write_text('\n'.join(['/**:', '  ros__parameters:', *lines]), encoding='utf-8')
-        given = ('--params-file', str(file)) if lines else ()
+        file.write_text(params_text(parameters), encoding='utf-8')
+        given = ('--params-file', str(file)) if parameters else ()
         command = [sys.executable, '-m', module, '--ros-args', *given, *ros_args]
         with running('The node', command, log) as child:
             yield child

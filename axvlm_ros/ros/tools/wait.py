@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentError, ArgumentParser
 
-from axvlm_ros.errors import VlmError
+from axvlm_ros.errors import BadRequestError, VlmError
 from axvlm_ros.ros import require_ros
 
 PATIENCE = 120.0
@@ -25,7 +25,6 @@ def main() -> None:
 
 
 def _wait() -> None:
-    from rclpy.exceptions import InvalidServiceNameException
     from rclpy.utilities import remove_ros_args
 
     from axvlm_ros.ros.tools.client import connect
@@ -38,7 +37,7 @@ def _wait() -> None:
             sys.exit(_USAGE)
         with connect(''.join(names) or '/vlm') as client:  # Launch files may pass ''.
             client.wait_until_ready(options.patience)
-    except (ArgumentError, InvalidServiceNameException):
+    except (ArgumentError, BadRequestError):
         sys.exit(_USAGE)
 
 
