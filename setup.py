@@ -9,6 +9,7 @@ CPU = [
 ]  # fmt: skip
 BAGS = ['rosbags>=0.11', 'mcap>=1.2', 'zstandard', 'lz4', 'jinja2>=3', 'protobuf>=4.21']
 VIDEO = ['av>=16']  # Before FFmpeg 8, H.265 with a lost packet decodes to a wrong picture.
+CONSOLE = ['aiohttp>=3.9']
 CLUSTER = ['dask[distributed]>=2024.1']
 # ROS 2 Kilted as wheels, for a machine with no ROS. A board takes ROS from apt.
 ROS = [
@@ -22,12 +23,12 @@ ROS = [
         'ros-visualization-msgs~=5.5.1',
     )
 ]
-DEMO = [*CPU, *BAGS, *VIDEO, 'scikit-image>=0.21']
+DEMO = [*CPU, *BAGS, *VIDEO, *CONSOLE, 'scikit-image>=0.21']
 FAST_TEST = [*DEMO, 'pytest>=8', 'hypothesis', 'psutil', 'cffi', 'scipy']
 TEST = [
     *FAST_TEST, *CLUSTER,
     'ruff~=0.17.8', 'mypy~=2.5.0', 'import-linter>=2.5', 'types-PyYAML',
-    'torch==2.13.0', 'py_trees', 'gguf', 'pytest-xdist>=3.5',
+    'torch==2.13.0', 'py_trees', 'gguf', 'pytest-xdist>=3.5', 'playwright>=1.45',
     'transformers==5.27.1; python_version >= "3.11"',
     'transformers==5.20.2; python_version < "3.11"',
 ]  # fmt: skip
@@ -45,7 +46,7 @@ setup(
     maintainer='axvlm_ros maintainers',
     python_requires='>=3.10',
     packages=find_packages(include=['axvlm_ros*']),
-    package_data={'': ['py.typed', '*.html', '*.css', '*.j2', '*.msg']},
+    package_data={'': ['py.typed', '*.html', '*.css', '*.j2', '*.msg', 'static/*']},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/axvlm_ros']),
         ('share/axvlm_ros', ['package.xml']),
@@ -72,6 +73,7 @@ setup(
         'cpu': CPU,
         'bags': BAGS,
         'video': VIDEO,
+        'console': CONSOLE,
         'cluster': [*BAGS, *CLUSTER],
         'visualglm': CPU,
         'ros': ROS,

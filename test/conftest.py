@@ -26,6 +26,7 @@ SLOW_FILES = (
     'backends/onnx/test_*.py',
     'backends/server/test_llama_server.py',
     'backends/server/test_real_ollama.py',
+    'console',
     'engine/test_sampler.py',
     'families/test_*.py',
     'replay/test_cluster.py',

@@ -1,8 +1,8 @@
 """`axvlm demo`: a camera, the node and a client, as real ROS processes."""
 
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -11,15 +11,18 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from axvlm_ros.cli.ask import summary
+from axvlm_ros.cli.console import PORT, Port, listening
 from axvlm_ros.cli.options import Model, Topic, read_settings
 from axvlm_ros.cli.terminal import err, escape_terminal, out
-from axvlm_ros.dispatch.finding import Findings
+from axvlm_ros.dispatch import Settings
+from axvlm_ros.dispatch.finding import Findings, find_question
 from axvlm_ros.engine import Answer, Options
 from axvlm_ros.errors import BadRequestError, Status, VlmError
 from axvlm_ros.extras import needs
 from axvlm_ros.loading import find_folder, is_url
 from axvlm_ros.replay import frame_at
 from axvlm_ros.replay.bags.files import split_part
+from axvlm_ros.replay.bags.scratch import scratch_folder
 from axvlm_ros.replay.reports.files import atomic_write, check_outputs
 from axvlm_ros.replay.search.wording import sighting_words
 from axvlm_ros.replay.sources import is_recording
@@ -35,6 +38,9 @@ _QUESTIONS: list[dict[str, Any]] = [
     {'question': 'Where is this?', 'choices': ['kitchen', 'office', 'street']},
 ]
 _THINGS = ['cup', 'spoon', 'elephant']  # For our photo. In the user's, the model names them.
+_CONSOLE_PHOTOS = ('coffee.png', 'chelsea.png', 'astronaut.png')
+_CONSOLE_WATCHES = {'person': 'Is there a person?', 'cat': 'Is there a cat?'}
+_HOLD = 10  # Seconds for each photo: long enough to ask about it.
 _NO_FRAME_YET = (Status.NO_FRAME, Status.STALE_FRAME)
 _Reply = TypeVar('_Reply', Answer, Findings)
 
@@ -48,49 +54,74 @@ def demo(
     picture: Annotated[
         Path | None, typer.Option(help='Save the frame, with what was found on it, as a JPEG.')
     ] = None,
+    console: Annotated[
+        bool, typer.Option('--console', help='Serve the web page instead, until Ctrl-C.')
+    ] = False,
+    port: Port = PORT,
 ) -> None:
     """Start a camera and the node on this host only, ask and find a few things, and exit."""
     require_ros()
     from axvlm_ros.ros.tools.client import connect
 
     settings = read_settings(model, None)
-    source, things = (source, []) if source else (_photo(), _THINGS)
-    if not split_part(source)[0].exists():
+    if source and not split_part(source)[0].exists():
         raise BadRequestError(f'{source} does not exist. Give a picture, a video or a bag.')
-    check_outputs([picture], [source])
-    if is_recording(source):
-        topic = frame_at(source, topic, 0.0, settings.max_frame_age).topic
+    if console and picture:
+        raise BadRequestError('--picture saves the find that --console leaves out. Give only one.')
+    sources = [source] if source else _photos(_CONSOLE_PHOTOS if console else ['coffee.png'])
+    check_outputs([picture], sources)
+    if console:
+        _serve_console(sources, topic, settings, port)
+        return
+    with _robot(sources, topic, settings) as check, connect(check=check) as client:
+        client.wait_until_ready()
+        for fields in _QUESTIONS:
+            _show(client, fields)
+        _show_find(client, [] if source else _THINGS, picture)
+
+
+def _photos(names: Sequence[str]) -> list[Path]:
+    with needs('demo'):
+        return [Path(str(files('skimage') / 'data' / name)) for name in names]
+
+
+def _serve_console(sources: list[Path], topic: str | None, settings: Settings, port: int) -> None:
+    """With watches to plot, and a memory that lasts as long as the demo."""
+    with listening(port=port) as serve, scratch_folder() as folder:
+        more: dict[str, Any] = {'watches': list(_CONSOLE_WATCHES)}
+        more |= {f'watch.{name}.question': text for name, text in _CONSOLE_WATCHES.items()}
+        more['recall.path'] = str(Path(folder, 'seen.db'))
+        with _robot(sources, topic, settings, more) as check:
+            serve('/vlm', check)
+
+
+@contextmanager
+def _robot(
+    sources: list[Path], topic: str | None, settings: Settings, more: dict[str, Any] | None = None
+) -> Iterator[Callable[[], None]]:
+    """Run a camera, and the node with `more` parameters. It gives a check that both still run."""
+    if has_camera := is_recording(sources[0]):
+        topic = frame_at(sources[0], topic, 0.0, settings.max_frame_age).topic
     topic = topic or '/image'
     for name in (settings.model, settings.finder_model):
         if not is_url(name):
             # Any download shows its progress here, not in the node's log.
             find_folder(name, options=Options(**settings.options))
 
-    err.print(
-        escape_terminal(f'Playing {source.name} on {topic}, and starting the node.'), style='dim'
-    )
+    names = ', '.join(source.name for source in sources)
+    err.print(escape_terminal(f'Playing {names} on {topic}, and starting the node.'), style='dim')
     isolate()
-    play = [sys.executable, '-m', 'axvlm_ros.cli', 'play', str(source), '--loop', '--topic', topic]
+    play = [sys.executable, '-m', 'axvlm_ros.cli', 'play', '--loop', '--topic', topic]
+    play += ['--hold', str(_HOLD)] * (len(sources) > 1) + ['--', *map(str, sources)]
     parameters = {'model': settings.model, 'camera.front.topic': topic, 'timeout': 600}
-    parameters['camera.front.detect_blind'] = is_recording(source)  # A picture is shown as it is.
-    with ExitStack() as stack:
-        camera = stack.enter_context(running('The camera', play))
-        node = stack.enter_context(running_node(parameters))
+    parameters['camera.front.detect_blind'] = has_camera  # A picture is shown as it is.
+    with running('The camera', play) as camera, running_node(parameters | (more or {})) as node:
 
         def check() -> None:
             camera.check()
             node.check()
 
-        client = stack.enter_context(connect(check=check))
-        client.wait_until_ready()
-        for fields in _QUESTIONS:
-            _show(client, fields)
-        _show_find(client, things, picture)
-
-
-def _photo() -> Path:
-    with needs('demo'):
-        return Path(str(files('skimage') / 'data' / 'coffee.png'))
+        yield check
 
 
 def _show(client: 'Client', fields: dict[str, Any]) -> None:
@@ -110,7 +141,7 @@ def _show_find(client: 'Client', things: list[str], picture: Path | None) -> Non
 
     drawn: list[Any] = []
     client.node.create_subscription(CompressedImage, '/vlm/annotated/compressed', drawn.append, 1)
-    out.print(f'\nFind: {", ".join(things) or "anything"}', style='bold')
+    out.print(f'\n{find_question(things)}', style='bold')
     findings = _once_a_frame_has_come(client, partial(client.find, things=things))
     out.print(escape_terminal(findings.summary), soft_wrap=False)
     for sighting in findings.sightings:

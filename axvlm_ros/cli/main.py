@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 
 from axvlm_ros import __version__
 from axvlm_ros.cli.ask import ask
+from axvlm_ros.cli.console import console
 from axvlm_ros.cli.demo import demo
 from axvlm_ros.cli.doctor import doctor
 from axvlm_ros.cli.find import find
@@ -31,7 +32,7 @@ class _Verb(TyperCommand):
 
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for verb in (demo, ask, find, replay, test, record, tune, play, doctor):
+for verb in (demo, console, ask, find, replay, test, record, tune, play, doctor):
     app.command(cls=_Verb)(verb)
 
 
