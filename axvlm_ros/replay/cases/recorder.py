@@ -31,6 +31,7 @@ class Recorder:
     failures: Counter[str] = field(default_factory=Counter)
     """By status."""
     last: Saved | None = None
+    _command: str = ''
     _refusal: str = ''
 
     def add(self, evidence: Evidence, settings: Settings) -> str:
@@ -58,6 +59,7 @@ class Recorder:
                 saved.params,
             )
         self.last, self._refusal = saved, ''
+        self._command = self._command if why else saved.command
         self.cases, self.notes = self.cases + (not why), self.notes + bool(why)
         line = f'{saved.picture.relative_to(self.folder.path)} {summary(evidence)}'
         return f'{line}. Not a check: {why}' if why else line
@@ -81,8 +83,8 @@ class Recorder:
         )
         lines = [f"Saved {_counted(self.cases, 'case')} in '{self.folder.spec}'."]
         lines += [f'{text}: {count:,}.' for count, text in rest if count]
-        if self.cases and self.last:
-            lines += ['Correct or confirm them there, and run:', f'  {self.last.command}']
+        if self._command:
+            lines += ['Correct or confirm the cases there, and run:', f'  {self._command}']
         return lines
 
     def _count_failure(self, evidence: Evidence) -> None:

@@ -19,6 +19,7 @@ from axvlm_ros.replay.yaml_fields import Field
 from axvlm_ros.yaml_file import MAX_BYTES, MAX_VALUES, compose_file
 
 _ENCODINGS = {codecs.BOM_UTF16_LE: 'utf-16-le', codecs.BOM_UTF16_BE: 'utf-16-be'}
+_MAX_ADDED = 50_000  # Bytes. Beyond it, the whole file is quicker to parse, with libyaml.
 _LINE = re.compile('[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])|.+')  # As YAML counts.
 
 
@@ -53,7 +54,7 @@ class SpecFile:
     def followed_by(self, data: bytes) -> 'SpecFile | None':
         """`data`, if that is this and more checks. It spares two writers a whole parse a turn."""
         added = data[len(self.head) : len(data) - len(self.rest)]
-        if data != self.head + added + self.rest:
+        if len(added) > _MAX_ADDED or data != self.head + added + self.rest:
             return None
         if not added:
             return self
