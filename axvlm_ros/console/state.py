@@ -7,7 +7,7 @@ from axvlm_ros.backends.server import without_secrets
 from axvlm_ros.console.live_views import camera_topic
 from axvlm_ros.console.page import Message
 from axvlm_ros.dispatch import Settings
-from axvlm_ros.params.writer import params_text
+from axvlm_ros.replay.cases.params import shareable_text
 from axvlm_ros.ros.tools.remote_node import RemoteNode
 
 
@@ -47,8 +47,4 @@ def parameter_file(settings: Settings, node: str) -> str:
         for name, (declared, value) in settings.table().items()
         if value != declared.default or name.startswith('watch.') or name == 'watches'
     }
-    if 'model' in values:
-        values['model'] = without_secrets(settings.model)
-    left_out = "    # Add the node's server.extra_body here. It may hold a secret.\n"
-    has_extra_body = values.pop('server.extra_body', None)
-    return params_text(values, node) + (left_out if has_extra_body else '')
+    return shareable_text(values, node)

@@ -134,7 +134,7 @@ class Rig(Listener):
     def __init__(self, parameters=(), *, start=True, memory_worker=None):
         self.answers, self.descriptions, self.sentences, self.ready = [], [], [], []
         self.readings, self.health, self.watches = {}, {}, None
-        self.findings = []
+        self.findings, self.evidence = [], []
         self.now, self.steady = 100.0, 0.0
         self.vlm, self.worker = PixelVlm(), ManualWorker()
         self.showing = {}
@@ -208,6 +208,9 @@ class Rig(Listener):
 
     def on_findings(self, findings, things, scene):
         self.findings.append(findings)
+
+    def on_evidence(self, evidence):
+        self.evidence.append(evidence)
 
     def on_description(self, text):
         self.descriptions.append(text)

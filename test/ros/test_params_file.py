@@ -7,6 +7,7 @@ import rclpy
 from rclpy.context import Context
 
 from axvlm_ros.dispatch import read_params_file
+from axvlm_ros.params.writer import params_text
 from axvlm_ros.ros.tools.processes import isolate
 
 NODES = ('/vlm', '/r1/vlm', '/r1/arm/vlm', '/r1/eye')
@@ -145,3 +146,24 @@ def test_a_file_that_ros_refuses_opens_with_a_warning(ros, tmp_path, caplog, res
     assert ros(path, '/vlm') is None
     assert read_params_file(path)['seed'] == 1
     assert 'the robot will differ' in caplog.text
+
+
+def test_what_the_writer_writes_reads_as_the_same_values(ros, tmp_path):
+    texts = [
+        'no',
+        '1e3',
+        '',
+        '~',
+        'a: b # c',
+        '"\'\\',
+        'two\nlines',
+        ' 门 🙂 ',
+        '\x1b\x7f\x85\u2028',
+    ]
+    values = {f'text{number}': text for number, text in enumerate([*texts, 'word ' * 200])}
+    values |= {'flag': False, 'count': 3, 'whole': 2.0, 'tiny': 1e-7, 'names': ['on', '7']}
+    (path := tmp_path / 'written.yaml').write_text(params_text(values, '/r1/vlm'))
+    read = ros(path, '/r1/vlm')
+    assert {name: (type(v), v) for name, v in read.items()} == {
+        name: (type(v), v) for name, v in values.items()
+    }
