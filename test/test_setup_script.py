@@ -59,7 +59,7 @@ def test_pip_and_colcon_run_only_on_the_venvs_python_and_pip_builds_nothing_fetc
     assert workspace.set_up().returncode == 0
     assert '--system-site-packages' in workspace.call('-m venv')
     assert workspace.call('colcon build').startswith('axvlm_venv/bin/python ')
-    assert workspace.call('--editable').endswith(f'{workspace.repository}[cpu,bags,video]')
+    assert workspace.call('--editable').endswith(f'{workspace.repository}[cpu,bags,video,console]')
     constraints = workspace.path / 'axvlm_venv/constraints.txt'
     assert constraints.read_text() == (ROOT / 'constraints.txt').read_text()
     start = f'axvlm_venv/bin/python -m pip install --only-binary :all: --constraint {constraints} '

@@ -5,7 +5,7 @@ set -euo pipefail
 usage="Usage, in the workspace: src/axvlm_ros/tools/setup.sh [OPTION...]
   --npu             For an AX650 board or card, rather than the CPU.
   --system          First run tools/setup_system.sh as root, which installs ROS 2 with apt.
-  --extras LIST     pip's extras. The default is cpu,bags,video, and none with --npu.
+  --extras LIST     pip's extras. The default is cpu,bags,video,console, and none with --npu.
   --model NAME      The model to test. The default is SmolVLM-256M; '' tests none.
   --axengine WHEEL  A file or URL to use instead of the vendor's release on GitHub."
 
@@ -41,7 +41,7 @@ done
 if $npu; then
   : "${extras=}" "${model=AXERA-TECH/SmolVLM-256M-Instruct}"
 else
-  : "${extras=cpu,bags,video}" "${model=HuggingFaceTB/SmolVLM-256M-Instruct}"
+  : "${extras=cpu,bags,video,console}" "${model=HuggingFaceTB/SmolVLM-256M-Instruct}"
 fi
 
 repository=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
