@@ -26,22 +26,15 @@ class CheckRun:
     def __init__(self, specs: Sequence[Spec], settings: Settings, cleanup: ExitStack) -> None:
         self._settings = settings
         self._local = LocalExecutor(cleanup)
-        sources: dict[str, Source] = {}
-        sensors = any(spec.has_positions for spec in specs)
-
-        def open_once(path: Path) -> Source:
-            if (key := os.path.realpath(path)) not in sources:
-                sources[key] = cleanup.enter_context(open_source(path, sensors=sensors))
-            return sources[key]
-
+        open_once = source_opener(cleanup, sensors=any(spec.has_positions for spec in specs))
         self.suites: list[Suite] = []
         plans: list[Plan] = []
         for spec in specs:
             suite, own = plan_spec(spec, settings, open_once)
             self.suites.append(suite)
             plans += own
-        self._frames = [frame for plan in plans for frame in _in_order(plan.frames.values())]
-        self._finds = [task for plan in plans for task in _in_order(plan.finds.values())]
+        self._frames = [frame for plan in plans for frame in in_frame_order(plan.frames.values())]
+        self._finds = [task for plan in plans for task in in_frame_order(plan.finds.values())]
         self.watch_runs = [run for plan in plans for run in plan.watch_runs.values()]
 
     def __len__(self) -> int:
@@ -83,6 +76,18 @@ class CheckRun:
         return self.suites
 
 
-def _in_order(tasks: Iterable[_Task]) -> list[_Task]:
-    """Of the frames, whatever that of the checks, so that video is decoded in one pass."""
+def source_opener(cleanup: ExitStack, *, sensors: bool = False) -> Callable[[Path], Source]:
+    """Opens each source once, under any of its names. `cleanup` closes them."""
+    sources: dict[str, Source] = {}
+
+    def open_once(path: Path) -> Source:
+        if (key := os.path.realpath(path)) not in sources:
+            sources[key] = cleanup.enter_context(open_source(path, sensors=sensors))
+        return sources[key]
+
+    return open_once
+
+
+def in_frame_order(tasks: Iterable[_Task]) -> list[_Task]:
+    """Whatever the order of the checks, so that video is decoded in one pass."""
     return sorted(tasks, key=lambda task: (task.binding.topic, task.number))

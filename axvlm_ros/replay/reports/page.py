@@ -14,7 +14,7 @@ from axvlm_ros.dispatch import Query, Settings
 from axvlm_ros.replay.describing import Description, SampledSource
 from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedState
 from axvlm_ros.replay.media.base import Media
-from axvlm_ros.replay.outcomes import Outcome, Sample, Suite
+from axvlm_ros.replay.outcomes import Outcome, Sample, Suite, unreviewed_note
 from axvlm_ros.replay.reports.files import atomic_write
 from axvlm_ros.replay.reports.plots import Plot, choice_plot, watch_plot
 from axvlm_ros.replay.search.wording import counted
@@ -36,11 +36,14 @@ class Section:
 
 def write_test_page(path: Path, model: str, suites: Sequence[Suite], cause: str = '') -> None:
     """`cause` says why the run ended early."""
-    sections = [_section(outcome, cause) for suite in suites for outcome in suite.outcomes]
+    outcomes = [outcome for suite in suites for outcome in suite.outcomes]
+    sections = [_section(outcome, cause) for outcome in outcomes]
     count = Counter(section.verdict for section in sections)
     total = counted(len(sections), 'check')
     headline = f'{count["failed"]} of {total} failed' if count['failed'] else f'{total} passed'
     warnings = [warning for suite in suites for warning in suite.warnings]
+    if note := unreviewed_note(outcomes):
+        warnings.insert(0, note)
     if cause:
         done = len(sections) - count['unfinished']
         headline = f'Incomplete: {done} of {total} finished, {count["failed"]} failed'
@@ -93,6 +96,11 @@ class ReplayPage:
 def write_page(
     path: Path, headline: str, model: str, sections: Sequence[Section], warnings: Sequence[str]
 ) -> None:
+    model = without_secrets(model)
+    render(path, 'page.html', headline=headline, model=model, sections=sections, warnings=warnings)
+
+
+def render(path: Path, template: str, **values: object) -> None:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -101,9 +109,7 @@ def write_page(
         undefined=jinja2.StrictUndefined,
     )
     templates.filters['base64'] = lambda data: base64.b64encode(data).decode()
-    pieces = templates.get_template('page.html').generate(
-        headline=headline, model=without_secrets(model), sections=sections, warnings=warnings
-    )
+    pieces = templates.get_template(template).generate(values)
     with atomic_write(path) as file:
         file.writelines(piece.encode(errors='replace') for piece in pieces)
 
