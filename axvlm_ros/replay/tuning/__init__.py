@@ -1,0 +1,1 @@
+"""`axvlm tune`: labelled frames -> probabilities -> thresholds, judged on held-out groups."""

@@ -1,0 +1,139 @@
+"""Frames that are not independent, joined into groups. A group is one observation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from axvlm_ros.frames import Rgb
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+GAP = 10.0
+"""Seconds within which two frames are neighbours."""
+STRETCH = 20.0
+"""The least seconds of each part, where a long run of neighbours is cut up."""
+_PICTURE_STEP = GAP / 3  # In a folder, three pictures to either side are neighbours.
+# The Bhattacharyya coefficient of colour histograms. At 1 Hz, five in six frames of a drive reach
+# it with the next, and under 1% of pairs of unrelated photos do. Pixels correlate in neither.
+_MIN_COLOUR_OVERLAP = 0.85
+# Looser than a watch's test for an unchanged scene, to let noise, shake and exposure through.
+_MAX_CHANGE = 24
+_MAX_CHANGED_SHARE = 0.02
+
+
+class Moment(NamedTuple):
+    """Where a frame is in a recording, or else in a folder, which has an order but no times."""
+
+    timeline: str
+    place: float
+    """Seconds; in a folder, the picture's number."""
+    is_folder: bool = False
+
+
+class _Timeline(NamedTuple):
+    frames: Indices
+    seconds: Floats
+    """Ascending. A folder's are made up, with a gap where a picture is unlike the last."""
+    is_folder: bool
+
+
+@dataclass(frozen=True)
+class Groups:
+    labels: Mask
+    """Of each frame."""
+    numbers: Indices
+    """Each frame's group, from 0. The frames of a group have one label."""
+    timelines: Sequence[_Timeline] = ()
+
+    def __len__(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Of each frame, so that each group weighs 1."""
+        return 1 / np.bincount(self.numbers)[self.numbers].astype(float)
+
+    def count(self, label: bool) -> int:
+        return len(np.unique(self.numbers[self.labels == label]))
+
+    def means(self, values: Floats | Mask, label: bool) -> Floats:
+        """For each group of that label, the mean of its frames' values."""
+        sums = np.bincount(self.numbers, self.weights * values)
+        return np.asarray(sums[np.unique(self.numbers[self.labels == label])], float)
+
+    def apart_from(self, group: int) -> Mask:
+        """The frames that are neither in that group nor its neighbours, whatever their label."""
+        apart: Mask = self.numbers != group
+        for frames, seconds, _ in self.timelines:
+            if len(own := seconds[self.numbers[frames] == group]):
+                before = np.searchsorted(own, seconds - GAP, 'left')
+                apart[frames[np.searchsorted(own, seconds + GAP, 'right') > before]] = False
+        return apart
+
+
+def group_frames(
+    labels: Sequence[bool], thumbnails: Sequence[Rgb], moments: Sequence[Sequence[Moment]]
+) -> Groups:
+    """Frames of one label are joined if they are in one stretch, or show the same scene."""
+    truth, numbers = np.array(labels, bool), np.arange(len(labels))
+    timelines = list(_timelines(thumbnails, moments))
+    stretches = [stretch for line in timelines for stretch in _stretches(line, truth)]
+    centred = np.array([each - round(float(each.mean())) for each in np.int16(thumbnails)])
+
+    def join(frames: Indices) -> None:
+        numbers[np.isin(numbers, numbers[frames])] = numbers[frames].min()
+
+    for stretch in stretches:
+        join(stretch)
+    # By their middles: the ends of two stretches are alike however fast the robot moves.
+    for middle in {stretch[len(stretch) // 2] for stretch in stretches}:
+        others = np.flatnonzero((truth == truth[middle]) & (numbers != numbers[middle]))
+        join(np.append(others[_is_same_scene(centred[middle], centred[others])], middle))
+    return Groups(truth, np.unique(numbers, return_inverse=True)[1], timelines)
+
+
+def _timelines(
+    thumbnails: Sequence[Rgb], moments: Sequence[Sequence[Moment]]
+) -> Iterator[_Timeline]:
+    lines: dict[tuple[str, bool], set[tuple[float, int]]] = {}
+    for frame, own in enumerate(moments):
+        for timeline, place, is_folder in own:
+            lines.setdefault((timeline, is_folder), set()).add((place, frame))
+    for (_, is_folder), places in lines.items():
+        times, frames = map(np.array, zip(*sorted(places), strict=True))
+        if is_folder:
+            roots = np.sqrt([_histogram(thumbnails[frame]) for frame in frames])
+            is_alike = (roots[1:] * roots[:-1]).sum(1) >= _MIN_COLOUR_OVERLAP
+            times = np.cumsum([0, *np.where(is_alike, _PICTURE_STEP - 1e-6, 2 * GAP)])
+        yield _Timeline(frames, times, is_folder)
+
+
+def _stretches(line: _Timeline, labels: Mask) -> Iterator[Indices]:
+    """No cut depends on how many frames there are, so denser frames make no more stretches."""
+    if line.is_folder:
+        is_cut = (np.diff(line.seconds) > GAP) | np.diff(labels[line.frames])
+        yield from np.split(line.frames, np.flatnonzero(is_cut) + 1)
+        return
+    for label in np.unique(labels[line.frames]):
+        places = np.flatnonzero(labels[line.frames] == label)
+        for run in np.split(places, np.flatnonzero(np.diff(line.seconds[places]) > GAP) + 1):
+            seconds = line.seconds[run]
+            parts = max(int((seconds[-1] - seconds[0]) / STRETCH), 1)
+            cuts = np.linspace(seconds[0], seconds[-1], parts + 1)[1:-1]
+            yield from np.split(line.frames[run], np.searchsorted(seconds, cuts))
+
+
+def _histogram(thumbnail: Rgb) -> Floats:
+    bins = thumbnail.reshape(-1, 3) // 32 @ np.array([64, 8, 1])
+    return np.asarray(np.bincount(bins, minlength=512) / len(bins), float)
+
+
+def _is_same_scene(thumbnail: NDArray[np.int16], others: NDArray[np.int16]) -> Mask:
+    has_changed = (np.abs(others - thumbnail) > _MAX_CHANGE).any(axis=3)
+    return np.asarray(has_changed.mean(axis=(1, 2)) <= _MAX_CHANGED_SHARE)

@@ -1,0 +1,109 @@
+"""What each wording and model is worth, best first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from axvlm_ros.replay.search.wording import counted
+from axvlm_ros.replay.tuning.groups import Groups
+from axvlm_ros.replay.tuning.scoring import Scores
+from axvlm_ros.replay.tuning.statistics import Estimate, auc, is_better, proportion
+from axvlm_ros.replay.tuning.thresholds import (
+    OFF,
+    ON,
+    UNJUDGED,
+    UNSURE,
+    States,
+    Thresholds,
+    cross_validate,
+    fit,
+)
+
+
+@dataclass
+class Result:
+    scores: Scores
+    thresholds: Thresholds
+    """Fitted to all frames."""
+    held_out: States
+    auc: Estimate
+    precision: Estimate | None
+    recall: Estimate | None
+    unsure: Estimate | None
+    is_tied: bool = False
+    """Whether these labels cannot tell it from the best. The best is so too."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_usable(self) -> bool:
+        return self.auc.value > 0.5
+
+
+@dataclass(frozen=True)
+class Ranking:
+    results: list[Result]
+    failures: list[Scores]
+    """Those with too few probabilities to judge."""
+    warnings: list[str]
+
+
+def rank(all_scores: Sequence[Scores], groups: Groups) -> Ranking:
+    """By AUC; then by the share that is right when held out; then by the classes' distance."""
+    judged = [(scores, evaluate(scores, groups)) for scores in all_scores]
+    results = [result for _, result in judged if result]
+
+    def merit(result: Result) -> tuple[float, float, float]:
+        is_right = result.held_out == np.where(groups.labels, ON, OFF)
+        known = np.nan_to_num(result.scores.probabilities, nan=0.5)
+        distance = groups.means(known, True).mean() - groups.means(known, False).mean()
+        return round(result.auc.value, 9), round(groups.weights @ is_right, 9), distance
+
+    results.sort(key=merit, reverse=True)
+    for result in results:
+        best = results[0].scores.probabilities
+        result.is_tied = not is_better(best, result.scores.probabilities, groups)
+    warnings = []
+    if tied := [str(n) for n, result in enumerate(results, 1) if result.is_tied][1:]:
+        others = ' or '.join(filter(None, [', '.join(tied[:-1]), tied[-1]]))
+        warnings.append(
+            f'These labels cannot tell number 1 from {others}: their order may be luck. '
+            'Label more scenes, above all hard ones.'
+        )
+    if any(UNJUDGED in result.held_out for result in results):
+        warnings.append(
+            'Some figures are unknown, and the thresholds untested: once a group and its '
+            'neighbours are held out, one class has no frame left to fit to. Label other scenes.'
+        )
+    return Ranking(results, [scores for scores, result in judged if not result], warnings)
+
+
+def evaluate(scores: Scores, groups: Groups) -> Result | None:
+    """None if most frames, or all of one class, have no probability."""
+    probabilities, missing = scores.probabilities, int(np.isnan(scores.probabilities).sum())
+    if 2 * missing > len(probabilities) or not (thresholds := fit(probabilities, groups)):
+        return None
+    states = cross_validate(probabilities, groups)
+    hits, false_alarms = (groups.means(states == ON, label).sum() for label in (True, False))
+    is_judged, is_yes_judged = UNJUDGED not in states, UNJUDGED not in states[groups.labels]
+    result = Result(
+        scores,
+        thresholds,
+        states,
+        auc(probabilities, groups),
+        precision=proportion(hits, hits + false_alarms) if is_judged else None,
+        recall=proportion(hits, groups.count(True)) if is_yes_judged else None,
+        unsure=proportion(groups.weights @ (states == UNSURE), len(groups)) if is_judged else None,
+    )
+    if result.auc.high < 0.5:
+        result.warnings.append(
+            'It is inverted: it says yes where the labels say no. Ask the opposite question.'
+        )
+    elif result.auc.low <= 0.5:
+        result.warnings.append('On these labels it is no better than chance: its AUC may be 0.5.')
+    if missing:
+        result.warnings.append(
+            f'It has no probability for {counted(missing, "frame")}, counted as unsure. '
+            + scores.problem
+        )
+    return result

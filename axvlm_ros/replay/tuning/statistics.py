@@ -1,0 +1,85 @@
+"""Estimates with 95% intervals, in which each group of frames counts once."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from axvlm_ros.replay.tuning.groups import Floats, Groups
+
+_Z = 1.959963984540054
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def proportion(successes: float, trials: float) -> Estimate | None:
+    """Wilson's interval. A group that is partly right varies less than a coin, so it holds too."""
+    if not trials:
+        return None
+    return _score_interval(successes / trials, lambda share: share * (1 - share) / trials)
+
+
+def auc(probabilities: Floats, groups: Groups) -> Estimate:
+    """The area under the ROC curve. Newcombe's interval, unlike DeLong's, has a width at 1."""
+    yes, no = _placements(probabilities, groups)
+    others = (len(yes) + len(no)) / 2 - 1
+
+    def variance(area: float) -> float:
+        shared = (1 - area) / (2 - area) + area / (1 + area)
+        return area * (1 - area) * (1 + others * shared) / (len(yes) * len(no))
+
+    return _score_interval(float(yes.mean()), variance)
+
+
+def is_better(probabilities: Floats, others: Floats, groups: Groups) -> bool:
+    """Whether the first has the larger AUC beyond chance, by DeLong's paired test.
+
+    Each class gets the variance of one more group that goes the other way. Without that, a few
+    groups that happen to agree would look like certainty.
+    """
+    pairs = zip(_placements(probabilities, groups), _placements(others, groups), strict=True)
+    gains = [first - second for first, second in pairs]
+    if min(map(len, gains)) < 2:
+        return False
+    variance = sum((gain.var(ddof=1) + 0.25 / len(gain)) / len(gain) for gain in gains)
+    return bool(gains[0].mean() > _Z * math.sqrt(variance))
+
+
+def _placements(probabilities: Floats, groups: Groups) -> tuple[Floats, Floats]:
+    """For each group of yes, and of no: the share of the other class that it is in order with.
+
+    A tie counts half, and a frame with no probability ties with all.
+    """
+    is_known = ~np.isnan(probabilities)
+    values, places = np.unique(np.nan_to_num(probabilities), return_inverse=True)
+
+    def lead_over(label: bool) -> Floats:
+        """For each frame, the share of that class below it, less the share above it."""
+        weights = groups.weights * (groups.labels == label)
+        at = np.bincount(places, weights * is_known, len(values)) / weights.sum()
+        return np.asarray(is_known * (2 * at.cumsum() - at - at.sum())[places])
+
+    yes, no = groups.means(lead_over(False), True), groups.means(lead_over(True), False)
+    return (1 + yes) / 2, (1 - no) / 2
+
+
+def _score_interval(value: float, variance: Callable[[float], float]) -> Estimate:
+    """The true values that `value` lies within `_Z` of their own standard errors of."""
+    value = min(max(round(value, 12), 0.0), 1.0)  # Sums of weights are not exact.
+
+    def bound(outside: float) -> float:
+        inside = value
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            if (middle - value) ** 2 <= _Z**2 * variance(middle):
+                inside = middle
+            else:
+                outside = middle
+        return inside
+
+    return Estimate(value, bound(0.0), bound(1.0))
