@@ -31,6 +31,7 @@ class Card(NamedTuple):
     title: str
     style: str
     lines: list[str]
+    origin: list[str]
     thumbnail: bytes
 
 
@@ -119,13 +120,26 @@ def _mistakes(dataset: Dataset, result: Result) -> list[int]:
 
 def _card(dataset: Dataset, result: Result, number: int) -> Card:
     frame, probability = dataset.frames[number], result.scores.probabilities[[number]]
-    [state], suffix = result.thresholds.states(probability), ''
-    if _style(state, frame.label) == 'passed':
-        state, suffix = result.held_out[number], ' when held out'
-    title = 'Unsure' if state == UNSURE else 'Missed' if frame.label else 'False alarm'
-    said = 'no probability' if np.isnan(probability[0]) else f'P(yes) = {probability[0]:.3f}'
+    [state], held_out = result.thresholds.states(probability), result.held_out[number]
     check, planned = frame.checks[0], frame.planned
-    label = f'Labelled {"yes" if frame.label else "no"}{" by the model" * check.is_unreviewed}'
-    lines = [f'{label}, {said}', frame.name, Path(check.location).name]
-    picture = thumbnail(planned.task(), [planned.roi] if planned.roi.width else [])
-    return Card(title + suffix, _style(state, frame.label), lines, picture)
+    lines = [
+        f'Labelled {"yes" if frame.label else "no"}{" by the model" * check.is_unreviewed}',
+        'No probability' if np.isnan(probability[0]) else f'P(yes) = {probability[0]:.3f}',
+    ]
+    title = _verdict(state, frame.label).capitalize()
+    if held_out not in (state, UNJUDGED):
+        title += f'; {_verdict(held_out, frame.label)} when held out'
+    is_right = _style(state, frame.label) == 'passed'
+    return Card(
+        title,
+        _style(held_out if is_right else state, frame.label),
+        lines,
+        [frame.name, Path(check.location).name],
+        thumbnail(planned.task(), [planned.roi] if planned.roi.width else []),
+    )
+
+
+def _verdict(state: int, label: bool) -> str:
+    if state == UNSURE:
+        return 'unsure'
+    return 'right' if (state == ON) == label else 'missed' if label else 'false alarm'

@@ -73,7 +73,7 @@ def read_frames(labels: Labels, settings: Settings, cleanup: ExitStack) -> Frame
         frame.checks += checks
         frame.moments += dict.fromkeys(_moment(planned, check, numbers_in) for check in checks)
     for frame in by_pixels.values():
-        frames.repeats += len(frame.checks) - 1
+        repeats = len(frame.checks) - 1
         # A person's word overrules the model's own.
         frame.checks = [check for check in frame.checks if not check.is_unreviewed] or frame.checks
         if other := next((c for c in frame.checks if label_of(c) != frame.label), None):
@@ -83,6 +83,7 @@ def read_frames(labels: Labels, settings: Settings, cleanup: ExitStack) -> Frame
             )
         else:
             frames.usable.append(frame)
+            frames.repeats += repeats
     return frames
 
 

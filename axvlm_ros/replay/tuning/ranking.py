@@ -84,17 +84,9 @@ def evaluate(scores: Scores, groups: Groups) -> Result | None:
     if 2 * missing > len(probabilities) or not (thresholds := fit(probabilities, groups)):
         return None
     states = cross_validate(probabilities, groups)
-    hits, false_alarms = (groups.means(states == ON, label).sum() for label in (True, False))
-    is_judged, is_yes_judged = UNJUDGED not in states, UNJUDGED not in states[groups.labels]
-    result = Result(
-        scores,
-        thresholds,
-        states,
-        auc(probabilities, groups),
-        precision=proportion(hits, hits + false_alarms) if is_judged else None,
-        recall=proportion(hits, groups.count(True)) if is_yes_judged else None,
-        unsure=proportion(groups.weights @ (states == UNSURE), len(groups)) if is_judged else None,
-    )
+    fitted = _shares(thresholds.states(probabilities), groups)
+    shares = map(_widened, _shares(states, groups), fitted)
+    result = Result(scores, thresholds, states, auc(probabilities, groups), *shares)
     if result.auc.high < 0.5:
         result.warnings.append(
             'It is inverted: it says yes where the labels say no. Ask the opposite question.'
@@ -107,3 +99,24 @@ def evaluate(scores: Scores, groups: Groups) -> Result | None:
             + scores.problem
         )
     return result
+
+
+def _shares(states: States, groups: Groups) -> list[Estimate | None]:
+    """Precision, recall and the share that is unsure."""
+    hits, false_alarms = (groups.means(states == ON, label).sum() for label in (True, False))
+    is_judged, is_yes_judged = UNJUDGED not in states, UNJUDGED not in states[groups.labels]
+    return [
+        proportion(hits, hits + false_alarms) if is_judged else None,
+        proportion(hits, groups.count(True)) if is_yes_judged else None,
+        proportion(groups.weights @ (states == UNSURE), len(groups)) if is_judged else None,
+    ]
+
+
+def _widened(held_out: Estimate | None, fitted: Estimate | None) -> Estimate | None:
+    """One group can move a threshold far, so the folds' thresholds are not the suggested ones.
+
+    An interval of the folds alone holds the truth about those only 80 to 90% of the time.
+    """
+    if not (held_out and fitted):
+        return held_out
+    return Estimate(held_out.value, min(held_out.low, fitted.low), max(held_out.high, fitted.high))

@@ -18,10 +18,13 @@ class Estimate(NamedTuple):
 
 
 def proportion(successes: float, trials: float) -> Estimate | None:
-    """Wilson's interval. A group that is partly right varies less than a coin, so it holds too."""
+    """Wilson's interval, with continuity correction.
+
+    A group that is partly right varies less than a coin, so it holds for fractions too.
+    """
     if not trials:
         return None
-    return _score_interval(successes / trials, lambda share: share * (1 - share) / trials)
+    return _score_interval(successes / trials, lambda p: p * (1 - p) / trials, 0.5 / trials)
 
 
 def auc(probabilities: Floats, groups: Groups) -> Estimate:
@@ -68,7 +71,9 @@ def _placements(probabilities: Floats, groups: Groups) -> tuple[Floats, Floats]:
     return (1 + yes) / 2, (1 - no) / 2
 
 
-def _score_interval(value: float, variance: Callable[[float], float]) -> Estimate:
+def _score_interval(
+    value: float, variance: Callable[[float], float], slack: float = 0.0
+) -> Estimate:
     """The true values that `value` lies within `_Z` of their own standard errors of."""
     value = min(max(round(value, 12), 0.0), 1.0)  # Sums of weights are not exact.
 
@@ -76,7 +81,7 @@ def _score_interval(value: float, variance: Callable[[float], float]) -> Estimat
         inside = value
         for _ in range(50):
             middle = (inside + outside) / 2
-            if (middle - value) ** 2 <= _Z**2 * variance(middle):
+            if abs(middle - value) <= slack + _Z * math.sqrt(variance(middle)):
                 inside = middle
             else:
                 outside = middle
