@@ -1,6 +1,6 @@
 """The key `model_said`, which marks a check that nobody has reviewed yet."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from axvlm_ros.dispatch import Query
 from axvlm_ros.engine import Answer
@@ -9,6 +9,7 @@ from axvlm_ros.replay.expectations import (
     ExpectedChoice,
     ExpectedState,
     ExpectedText,
+    probability_of,
     state_name,
 )
 from axvlm_ros.replay.question_spec import TRUTH, choice_named
@@ -16,6 +17,23 @@ from axvlm_ros.replay.yaml_fields import Field
 
 NO_TEXT = r'^\s*$'
 """What an empty answer `matches`; every answer contains it."""
+
+_NEAR_TIE = 0.8  # Of the likeliest. A node that reuses its KV cache rounds differently.
+
+
+@dataclass(frozen=True)
+class ExpectedAgain(ExpectedChoice):
+    """The model's own decision. It may have been unsure, and rounding can turn a near tie."""
+
+    min_confidence: float = 0.0
+
+    def __str__(self) -> str:
+        return f'{self.choice}, as the model said before'
+
+    def mismatch(self, answer: Answer) -> str:
+        probability = probability_of(self.choice, answer)
+        is_tied = probability is not None and probability >= _NEAR_TIE * max(answer.probabilities)
+        return '' if is_tied else super().mismatch(answer)
 
 
 def found_words(things: tuple[str, ...], is_there: bool) -> str:

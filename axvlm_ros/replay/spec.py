@@ -11,7 +11,7 @@ from axvlm_ros.errors import did_you_mean
 from axvlm_ros.replay.expectations import STATES, Expectation, ExpectedChoice, ExpectedState
 from axvlm_ros.replay.find_spec import FIND_KEYS, expected_things
 from axvlm_ros.replay.json_spec import schema_file
-from axvlm_ros.replay.model_said import expects_only
+from axvlm_ros.replay.model_said import ExpectedAgain, expects_only
 from axvlm_ros.replay.question_spec import (
     DECISION_KEYS,
     TEXT_KEYS,
@@ -162,7 +162,7 @@ def _check(
         subject = query.question
     is_unreviewed = 'model_said' in own and expects_only(own['model_said'], query, expectation)
     if is_unreviewed and isinstance(expectation, ExpectedChoice) and 'min_confidence' not in own:
-        expectation = replace(expectation, min_confidence=0.0)  # It may have said so unsurely.
+        expectation = ExpectedAgain(expectation.choice)
     span = Span(0.0, 0.0) if is_timeless else read_span(check, fields, every)
     when = f'{"at" if "at" in own else "from"} {span.first:g} s'
     where = filter(None, [path.name * (is_timeless or 'source' in own), when * (not is_timeless)])
