@@ -75,9 +75,10 @@ def _follow(client: 'Client', name: str, recorder: Recorder, count: float, stop:
             client.spin_once(0.0 if waiting and remote.settings else 0.1)
             remote.tick()
             is_early = remote.status is NodeStatus.ABSENT and monotonic() < started + _DISCOVERY
-            state = remote.status, remote.run, bool(remote.settings) and feed.is_offered
+            is_ready = remote.status is NodeStatus.READY
+            state = remote.status, remote.run, is_ready and feed.is_offered
             if state != told and not is_early:
-                _tell(remote, remote.status is NodeStatus.READY, feed.is_offered)
+                _tell(remote, is_ready, feed.is_offered)
                 told = state
             if waiting and remote.settings:
                 if line := recorder.add(waiting.popleft(), remote.settings):
@@ -93,13 +94,13 @@ def _follow(client: 'Client', name: str, recorder: Recorder, count: float, stop:
 
 def _tell(remote: 'RemoteNode', is_ready: bool, is_offered: bool) -> None:
     if not is_ready:
-        logger.info('%s Waiting; Ctrl-C stops.', remote.message)
+        logger.info('%s Recording starts when it is ready.', remote.message)
     elif is_offered:
         logger.info('Recording the answers of %s. Ctrl-C stops.', remote.name)
     else:
         logger.warning(
             '%s has no ~/evidence, so nothing can be recorded. It is older than this axvlm, or '
-            'remaps that topic. Upgrade it and start it again. Waiting; Ctrl-C stops.',
+            'remaps that topic. Upgrade it and start it again. Recording starts then.',
             remote.name,
         )
 

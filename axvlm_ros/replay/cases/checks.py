@@ -61,7 +61,7 @@ def why_unsavable(evidence: Evidence) -> str:
         if not (things := things_found(evidence)):
             return 'The find named no things and found none, so there is nothing to expect.'
         try:
-            check_things(things)
+            check_things(list(things))
         except BadRequestError as error:
             return f'A check cannot look for that: {error}'
     return ''
@@ -171,7 +171,7 @@ def _text_keys(evidence: Evidence, truth: Truth) -> Keys:
 
 
 def _find_checks(evidence: Evidence, truth: Truth) -> list[Keys]:
-    check_things(truth.things)
+    check_things(list(truth.things))
     if not all(isinstance(is_there, bool) for is_there in truth.things.values()):
         raise BadRequestError('Say of each thing whether it is there, as true or false.')
     told = {thing.strip(): is_there for thing, is_there in truth.things.items()}

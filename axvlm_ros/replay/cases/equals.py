@@ -10,7 +10,7 @@ from axvlm_ros.engine import Answer, Cancel
 from axvlm_ros.engine.request import check_text
 from axvlm_ros.engine.schema import check_against_schema
 from axvlm_ros.errors import BadRequestError, ModelError
-from axvlm_ros.replay.cases.yaml_text import flow
+from axvlm_ros.replay.cases.yaml_text import flow, node_of
 from axvlm_ros.replay.expectations import ExpectedText
 from axvlm_ros.replay.json_spec import read_equals
 from axvlm_ros.replay.yaml_fields import Field
@@ -33,8 +33,7 @@ def equals_value(text: str, schema: str) -> str:
         raise BadRequestError(f'{problem} Give the whole of a value that fits it.') from error
     with suppress(yaml.YAMLError, BadRequestError):
         if _depth(value) <= _MAX_DEPTH:
-            node = yaml.compose(written, yaml.BaseLoader)
-            read = read_equals(Field(Path(), 'equals', node), schema)
+            read = read_equals(Field(Path(), 'equals', node_of(written)), schema)
             if not ExpectedText(equals=read).mismatch(Answer(text=text)):
                 return written
     raise BadRequestError(

@@ -14,6 +14,7 @@ import yaml
 
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.cases.entries import HEADER
+from axvlm_ros.replay.cases.yaml_text import node_of
 from axvlm_ros.replay.spec import SPEC_KEYS
 from axvlm_ros.replay.yaml_fields import Field
 from axvlm_ros.yaml_file import MAX_BYTES, MAX_VALUES, compose_file
@@ -49,7 +50,7 @@ class SpecFile:
 
     def with_lines(self, lines: list[str]) -> 'SpecFile':
         text = '\n' + ''.join(f'{" " * self.indent}{line}\n' for line in lines)
-        return self._grown(_encoded(text, self.head), yaml.compose(text, yaml.BaseLoader))
+        return self._grown(_encoded(text, self.head), node_of(text))
 
     def followed_by(self, data: bytes) -> 'SpecFile | None':
         """`data`, if that is this and more checks. It spares two writers a whole parse a turn."""
@@ -61,7 +62,7 @@ class SpecFile:
         with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
             text = added.decode(_encoding(self.head))
             if re.fullmatch(rf'(?:[\r\n]+ {{{self.indent}}}[-# ] [^\r\n]*)+[\r\n]+', text):
-                node = yaml.compose(text, yaml.BaseLoader)
+                node = node_of(text)
                 if node is None or (isinstance(node, yaml.SequenceNode) and _has_no_alias(text)):
                     return self._grown(added, node)
         return None
@@ -92,7 +93,7 @@ def parse_spec_file(path: Path, data: bytes) -> SpecFile:
         documents = compose_file(path).documents if data else []
         if not documents:
             head = data + _encoded(HEADER, data)
-            return SpecFile(head, b'', 2, *_size([yaml.compose(HEADER, yaml.BaseLoader)]))
+            return SpecFile(head, b'', 2, *_size([node_of(HEADER)]))
         root, *others = documents
         Field(path, 'the spec', root).mapping(SPEC_KEYS)
         lines = _LINE.findall(data.decode(_encoding(data)))

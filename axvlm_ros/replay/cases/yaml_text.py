@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import yaml
+
 _ESCAPES = {'\n': r'\n', '\t': r'\t', '\r': r'\r'}
 
 
@@ -20,6 +22,11 @@ def flow(value: Any) -> str:
     if isinstance(value, list | tuple):
         return '[' + ', '.join(map(flow, value)) + ']'
     return quoted(value) if isinstance(value, str) else json.dumps(value)
+
+
+def node_of(text: str) -> Any:
+    """Parsed, with every scalar as text; None for mere comments. It is not bounded."""
+    return yaml.compose(text, yaml.BaseLoader)
 
 
 def one_line(text: str) -> str:
