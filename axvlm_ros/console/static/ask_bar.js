@@ -4,7 +4,7 @@ import { announce, setText } from './dom.js';
 import { answerOf, splitList } from './words.js';
 
 const VERBS = { find: 'Find', recall: 'Recall' };
-const EXAMPLES = { yes_no: 'Is there a person?', choices: 'Which room is this?' };
+const EXAMPLES = { yes_no: 'e.g. Is there a person?', choices: 'e.g. Which room is this?' };
 
 export class AskBar {
   #connection;
@@ -64,8 +64,11 @@ export class AskBar {
         : 'Recall is off. Start the node with recall.path set.';
     }
     if (!camera) return '';
-    if (document.activeElement.matches('.region:focus-visible')) return 'Arrows move it; with Shift, resize.';
-    return camera.region.box ? 'Only the region is asked about.' : 'Drag on the picture to ask about a part.';
+    if (document.activeElement.matches('.region:focus-visible'))
+      return 'Arrows move it; with Shift, resize.';
+    return camera.region.box
+      ? 'Only the region is asked about.'
+      : 'Drag on the picture to ask about a part.';
   }
 
   #request() {
@@ -73,13 +76,16 @@ export class AskBar {
     const camera = this.#cameras.selected?.name ?? '';
     if (mode.value === 'recall') return ['recall', { thing: thing.value.trim() }];
     if (mode.value === 'find') return ['find', { camera, things: splitList(things.value) }];
-    return ['ask', {
-      camera,
-      question: question.value.trim(),
-      yes_no: mode.value === 'yes_no',
-      choices: mode.value === 'choices' ? splitList(choices.value) : [],
-      roi: this.#cameras.selected?.region.box ?? null,
-    }];
+    return [
+      'ask',
+      {
+        camera,
+        question: question.value.trim(),
+        yes_no: mode.value === 'yes_no',
+        choices: mode.value === 'choices' ? splitList(choices.value) : [],
+        roi: this.#cameras.selected?.region.box ?? null,
+      },
+    ];
   }
 
   async #send() {

@@ -38,5 +38,9 @@ export function still(url, description, boxes) {
 export function frameOf(entry, width = 0) {
   const region = entry.roi && place(el('div.region'), entry.roi);
   const url = width ? `${entry.frame}?width=${width}` : entry.frame;
-  return still(url, 'The frame that was asked about', [region, ...sightingBoxes(entry.sightings)].filter(Boolean));
+  return still(
+    url,
+    'The frame that was asked about',
+    [region, ...sightingBoxes(entry.sightings)].filter(Boolean),
+  );
 }

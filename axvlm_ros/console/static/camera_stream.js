@@ -2,7 +2,7 @@
 
 import { abandon, openSocket } from './connection.js';
 
-const RETRY_MS = 1000;
+const RETRY_MS = 500;
 const SILENT_AFTER_MS = 7000; // The console answers within about a second.
 
 export class CameraStream {
@@ -68,7 +68,7 @@ export class CameraStream {
   #onHeader({ width, problem }) {
     if (width) return; // Its JPEG follows.
     this.problem = problem ?? this.problem;
-    this.#after(problem ? RETRY_MS / 4 : 0, () => this.#askForNext());
+    this.#askForNext();
   }
 
   async #onFrame(socket, jpeg) {

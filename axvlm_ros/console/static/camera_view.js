@@ -25,9 +25,20 @@ export class CameraView {
     this.#canvas = el('canvas', { role: 'img', 'aria-label': `What camera ${name} sees` });
     this.#picture = el('div.picture', this.#canvas, this.overlay.boxes);
     this.region = new Region(this.#picture);
-    this.#selector = button('button.selector', onSelect, el('span.chip', el('b', name), ' ', this.#liveness));
+    this.#selector = button(
+      'button.selector',
+      onSelect,
+      el('span.chip', el('b', name), ' ', this.#liveness),
+    );
     const { boxesAge, caption } = this.overlay;
-    this.element = el('div.camera.screen', this.#selector, this.#picture, this.#notice, boxesAge, caption);
+    this.element = el(
+      'div.camera.screen',
+      this.#selector,
+      this.#picture,
+      this.#notice,
+      boxesAge,
+      caption,
+    );
     this.element.dataset.name = name;
   }
 

@@ -4,7 +4,9 @@
 export function offerCopy(root) {
   root.querySelector('.primary').addEventListener('click', async () => {
     const isCopied = await copy(root.querySelector('pre'));
-    root.querySelector('[role=status]').textContent = isCopied ? 'Copied.' : 'Selected; now copy it.';
+    root.querySelector('[role=status]').textContent = isCopied
+      ? 'Copied.'
+      : 'Selected; now copy it.';
   });
 }
 
@@ -12,5 +14,8 @@ async function copy(element) {
   getSelection().selectAllChildren(element);
   // Browsers give no clipboard API to plain http, as from a phone to a robot.
   if (!navigator.clipboard) return document.execCommand('copy');
-  return navigator.clipboard.writeText(element.textContent).then(() => true, () => false);
+  return navigator.clipboard.writeText(element.textContent).then(
+    () => true,
+    () => false,
+  );
 }

@@ -2,7 +2,8 @@
 
 const LOST_AFTER_MS = 7000; // The console sends its state at least every 2 s.
 const RETRY_MS = 1000;
-const LOST = 'The console does not answer. Check that “axvlm console” is running; this page reconnects by itself.';
+const LOST =
+  'The console does not answer. Check that `axvlm console` is running; this page reconnects by itself.';
 const REFUSED = 'The console wants its token. Open the address that it printed when it started.';
 
 export function openSocket(path) {
@@ -19,7 +20,7 @@ export function abandon(socket) {
 
 /**
  * Emits the console's 'state', 'reading' and 'entry', and also 'lost' and 'reset'.
- * At a reset, forget all ids and times: the console may be a new one, and it resends its past.
+ * At a reset, forget all entries and readings: the console may be a new one, and it resends its past.
  */
 export class Connection {
   /** The latest that the console sent, even while it is lost. */
@@ -27,6 +28,8 @@ export class Connection {
   isOpen = false;
   /** Why it is not open. Empty until the first attempt has failed. */
   problem = '';
+  /** When it last opened, on the console's clock. */
+  openedAt = 0;
   #events = new EventTarget();
   #socket;
   #watchdog;
@@ -75,6 +78,7 @@ export class Connection {
       if (!this.isOpen) {
         this.isOpen = true;
         this.problem = '';
+        this.openedAt = message.now;
         this.#emit('reset');
       }
     }

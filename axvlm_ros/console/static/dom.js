@@ -43,7 +43,8 @@ export function setChildren(parent, children) {
     if (!children.includes(child)) child.remove();
   }
   children.forEach((child, index) => {
-    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
+    if (parent.children[index] !== child)
+      parent.insertBefore(child, parent.children[index] ?? null);
   });
 }
 

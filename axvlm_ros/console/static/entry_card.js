@@ -20,7 +20,9 @@ export class EntryCard {
 
   /** Each action is given the entry. */
   constructor({ show, cancel, save }) {
-    this.#thumbnail = button('button.thumbnail.screen', () => show(this.entry), { 'aria-label': 'Show its frame' });
+    this.#thumbnail = button('button.thumbnail.screen', () => show(this.entry), {
+      'aria-label': 'Show its frame',
+    });
     this.#cancel = button('button.quiet', () => cancel(this.entry), 'Cancel');
     this.#save = button('button.quiet', () => save(this.entry), icon('save'), 'Save as test');
     this.element = el(
@@ -39,11 +41,24 @@ export class EntryCard {
     this.entry = entry;
     const isAnswered = !entry.pending && entry.ok;
     const isOurs = entry.route === 'console';
-    const facts = [!isOurs && `via ${entry.route}`, entry.camera, isAnswered && entry.seconds && `took ${entry.seconds.toFixed(1)} s`];
+    const facts = [
+      !isOurs && `via ${entry.route}`,
+      entry.camera,
+      isAnswered && entry.seconds && `took ${entry.seconds.toFixed(1)} s`,
+    ];
 
     setText(this.#question, questionOf(entry));
-    setText(this.#facts, facts.filter(Boolean).map((fact) => `${fact} · `).join(''));
-    setText(this.#unsavable, isAnswered && entry.kind !== 'recall' && entry.frame ? entry.unsavable : '');
+    setText(
+      this.#facts,
+      facts
+        .filter(Boolean)
+        .map((fact) => `${fact} · `)
+        .join(''),
+    );
+    setText(
+      this.#unsavable,
+      isAnswered && entry.kind !== 'recall' && entry.frame ? entry.unsavable : '',
+    );
     this.#outcome.replaceChildren(outcomeOf(entry));
     this.#thumbnail.hidden = !entry.frame;
     this.#cancel.hidden = !(entry.pending && entry.can_cancel);

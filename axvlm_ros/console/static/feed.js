@@ -4,7 +4,12 @@ import { EntryCard } from './entry_card.js';
 
 // Of the console's own, and as many of others', so that a busy robot cannot push the former out.
 const MAX_CARDS = 25;
-const LOST = { pending: false, ok: false, status: 'CONSOLE_LOST', error: 'The console was lost meanwhile.' };
+const LOST = {
+  pending: false,
+  ok: false,
+  status: 'CONSOLE_LOST',
+  error: 'The console was lost meanwhile.',
+};
 
 export class Feed {
   #connection;
@@ -41,7 +46,9 @@ export class Feed {
     this.#list.prepend(card.element);
     const isOurs = entry.route === 'console';
     if (isOurs) this.#list.scrollTop = 0;
-    const alike = [...this.#cards.values()].filter((each) => (each.entry.route === 'console') === isOurs);
+    const alike = [...this.#cards.values()].filter(
+      (each) => (each.entry.route === 'console') === isOurs,
+    );
     alike.slice(0, -MAX_CARDS).forEach((each) => this.#remove(each));
   }
 

@@ -20,7 +20,10 @@ export class Health {
     const parts = [...health].sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
     this.#rows = new Map(parts.map(({ part }) => [part, this.#rows.get(part) ?? new Row(part)]));
     parts.forEach((each) => this.#rows.get(each.part).update(each));
-    setChildren(this.#list, [...this.#rows.values()].map((row) => row.element));
+    setChildren(
+      this.#list,
+      [...this.#rows.values()].map((row) => row.element),
+    );
 
     const problems = parts.filter(({ level }) => level !== 'ok');
     this.#pill.hidden = !problems.length;
@@ -46,6 +49,7 @@ class Row {
     }
     setText(this.#message, message);
     const fresh = el('dl', definitions(values));
-    if (fresh.textContent !== this.#values.textContent) this.#values.replaceChildren(...fresh.children);
+    if (fresh.textContent !== this.#values.textContent)
+      this.#values.replaceChildren(...fresh.children);
   }
 }

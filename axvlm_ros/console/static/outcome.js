@@ -14,11 +14,16 @@ export function outcomeOf(entry) {
 }
 
 function parts(entry) {
-  if (entry.pending) return [el('p.text.pending', { dir: 'auto' }, entry.text || el('i', 'Looking'))];
+  if (entry.pending)
+    return [el('p.text.pending', { dir: 'auto' }, entry.text || el('i', 'Looking'))];
   if (!entry.ok) return [failure(entry)];
   if (isDecision(entry)) return decision(entry);
   return [
-    el(entry.kind === 'json' ? 'pre' : 'p.text', { dir: 'auto' }, entry.kind === 'locate' ? answerOf(entry) : entry.text),
+    el(
+      entry.kind === 'json' ? 'pre' : 'p.text',
+      { dir: 'auto' },
+      entry.kind === 'locate' ? answerOf(entry) : entry.text,
+    ),
     isCutOff(entry) && el('p.caveat', icon('warn'), CUT_OFF[entry.finish_reason]),
     entry.sightings.length > 0 && el('ul.sightings', entry.sightings.map(sighting)),
   ];
@@ -48,7 +53,12 @@ function decision(entry) {
     );
   });
   return [
-    el(isSure ? 'p.verdict' : 'p.verdict.unsure', { dir: 'auto' }, !isSure && icon('warn'), answerOf(entry)),
+    el(
+      isSure ? 'p.verdict' : 'p.verdict.unsure',
+      { dir: 'auto' },
+      !isSure && icon('warn'),
+      answerOf(entry),
+    ),
     bars.length ? el('ul.bars', bars) : el('p.hint', 'This model gives no probabilities.'),
   ];
 }
@@ -57,7 +67,11 @@ function sighting(each) {
   const { label, score, words, thumbnail } = each;
   return el(
     'li',
-    thumbnail && el('div.thumbnail.screen', still(thumbnail, `Where ${label} was seen`, sightingBoxes([each]))),
+    thumbnail &&
+      el(
+        'div.thumbnail.screen',
+        still(thumbnail, `Where ${label} was seen`, sightingBoxes([each])),
+      ),
     el('p', el('bdi', label), ' ', el('span.hint', words)),
     score !== null && el('span.number', percent(score)),
   );

@@ -19,7 +19,10 @@ export class ParametersDialog {
   }
 
   #show(file) {
-    setText(this.#dialog.querySelector('pre'), file || '# The node has not told its parameters yet.');
+    setText(
+      this.#dialog.querySelector('pre'),
+      file || '# The node has not told its parameters yet.',
+    );
     this.#dialog.querySelector('.primary').disabled = !file;
   }
 }

@@ -25,7 +25,9 @@ function runs(stretches, test) {
 }
 
 function bands(groups, top, bottom) {
-  return groups.map((run) => `M${run[0].from},${top}H${run.at(-1).to}V${bottom}H${run[0].from}Z`).join('');
+  return groups
+    .map((run) => `M${run[0].from},${top}H${run.at(-1).to}V${bottom}H${run[0].from}Z`)
+    .join('');
 }
 
 /** Steps, as a reading holds until the next. */
@@ -35,29 +37,37 @@ function steps(run) {
 
 export class Plot {
   #paths = Object.fromEntries(
-    ['ground', 'blind', 'area', 'thresholds', 'line', 'no', 'yes'].map((name) => [name, svg(`path.${name}`)]),
+    ['ground', 'blind', 'area', 'thresholds', 'line', 'no', 'yes'].map((name) => [
+      name,
+      svg(`path.${name}`),
+    ]),
   );
   #head = svg('circle.head', { r: 3 });
   #onAbove = svg('text');
   #offBelow = svg('text');
   #start = svg('text', { y: HEIGHT - 2 });
   #end = svg('text', { y: HEIGHT - 2, 'text-anchor': 'end' }, 'now');
-  element = svg(
-    'svg.plot',
-    { height: HEIGHT, role: 'img' },
-    Object.values(this.#paths),
-    [this.#head, this.#onAbove, this.#offBelow, this.#start, this.#end],
-  );
+  element = svg('svg.plot', { height: HEIGHT, role: 'img' }, Object.values(this.#paths), [
+    this.#head,
+    this.#onAbove,
+    this.#offBelow,
+    this.#start,
+    this.#end,
+  ]);
 
   draw(readings, { on_above, off_below }, now) {
     const width = Math.max(0, this.element.clientWidth - GUTTER);
-    const xOf = (time) => +(width * Math.min(Math.max(1 - (now - time) / readings.span, 0), 1)).toFixed(1);
+    const xOf = (time) =>
+      +(width * Math.min(Math.max(1 - (now - time) / readings.span, 0), 1)).toFixed(1);
     const stretches = readings
       .stretches(now)
       .filter(({ to }) => to > now - readings.span)
       .map((stretch) => ({ ...stretch, from: xOf(stretch.from), to: xOf(stretch.to) }));
     const inState = (wanted) => runs(stretches, ({ state }) => state === wanted);
-    const curves = runs(stretches, ({ state, probability }) => state !== null && probability !== null);
+    const curves = runs(
+      stretches,
+      ({ state, probability }) => state !== null && probability !== null,
+    );
 
     const outlines = {
       ground: `M0,${TOP}H${width}V${BOTTOM}H0Z`,
@@ -68,7 +78,8 @@ export class Plot {
       no: bands(inState(false), STRIP[1] - 1, STRIP[1]),
       yes: bands(inState(true), ...STRIP),
     };
-    for (const [name, outline] of Object.entries(outlines)) this.#paths[name].setAttribute('d', outline);
+    for (const [name, outline] of Object.entries(outlines))
+      this.#paths[name].setAttribute('d', outline);
 
     const { probability } = readings.at(now);
     this.#head.setAttribute('visibility', probability === null ? 'hidden' : 'visible');
@@ -78,7 +89,10 @@ export class Plot {
 
   #drawLabels(width, span, onAbove, offBelow) {
     const overlap = Math.max(0, LABEL_HEIGHT - (yOf(offBelow) - yOf(onAbove))) / 2;
-    for (const [label, value, shift] of [[this.#onAbove, onAbove, -overlap], [this.#offBelow, offBelow, overlap]]) {
+    for (const [label, value, shift] of [
+      [this.#onAbove, onAbove, -overlap],
+      [this.#offBelow, offBelow, overlap],
+    ]) {
       label.setAttribute('transform', `translate(${width + 7},${yOf(value) + shift + 4})`);
       setText(label, `${+value.toFixed(2)}`);
     }

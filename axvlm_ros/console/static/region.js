@@ -66,7 +66,10 @@ export class Region {
 
   #pointOf(event) {
     const { left, top, width, height } = this.#picture.getBoundingClientRect();
-    return [clamp((event.clientX - left) / width, 0, 1), clamp((event.clientY - top) / height, 0, 1)];
+    return [
+      clamp((event.clientX - left) / width, 0, 1),
+      clamp((event.clientY - top) / height, 0, 1),
+    ];
   }
 
   #onPointerDown(event) {

@@ -13,44 +13,47 @@ export class SaveDialog {
   #form = this.#dialog.querySelector('form');
   #error = this.#form.querySelector('.error');
   #saved = this.#dialog.querySelector('.saved');
-  /** `{id, read}` of the answer that is shown, until it is saved or can no longer be. */
+  /** `{id, read, isBusy}` of the answer that is shown. */
   #case = null;
 
   constructor(connection) {
     this.#connection = connection;
     offerCopy(this.#saved);
-    // A new console may give the same id to another answer.
-    connection.on('reset', () => this.#refuse('The console was lost meanwhile. Close this, and pick the answer again.'));
+    connection.on('reset', () => this.#dialog.open && this.#hold());
     this.#form.addEventListener('submit', (event) => {
       event.preventDefault();
       this.#save();
     });
   }
 
-  async open(entry) {
+  open(entry) {
     const { fields, read } = truthFields(entry);
-    const shown = (this.#case = { id: entry.id, read, isBusy: false });
+    this.#case = { id: entry.id, read, isBusy: false };
     this.#dialog.querySelector('.case .screen').replaceChildren(frameOf(entry));
-    this.#dialog.querySelector('.said').replaceChildren(
-      el('h3', { dir: 'auto' }, questionOf(entry)),
-      el('p.hint', `The model said, ${ago(this.#connection.now - entry.time)}:`),
-      outcomeOf(entry),
-    );
+    this.#dialog
+      .querySelector('.said')
+      .replaceChildren(
+        el('h3', { dir: 'auto' }, questionOf(entry)),
+        el('p.hint', `The model said, ${ago(this.#connection.now - entry.time)}:`),
+        outcomeOf(entry),
+      );
     this.#form.reset();
     this.#form.querySelector('.truth').replaceChildren(...fields);
     this.#form.hidden = this.#form.elements.save.disabled = false;
     this.#saved.hidden = true;
     this.#error.textContent = '';
     this.#dialog.showModal();
-
-    const { error } = await this.#connection.request('hold', { entry: entry.id });
-    if (error && shown === this.#case) this.#refuse(error);
+    this.#form.querySelector(':checked')?.focus();
+    this.#hold();
   }
 
-  #refuse(reason) {
-    this.#case = null;
-    this.#error.textContent = reason;
-    this.#form.elements.save.disabled = true;
+  /** Have the console keep the frame for as long as this connection lasts. */
+  async #hold() {
+    const shown = this.#case;
+    const { error } = await this.#connection.request('hold', { entry: shown.id });
+    if (shown !== this.#case) return;
+    this.#error.textContent = error;
+    this.#form.elements.save.disabled = Boolean(error);
   }
 
   async #save() {
@@ -68,7 +71,9 @@ export class SaveDialog {
 
   #showSaved({ command, spec, picture }) {
     this.#saved.querySelector('pre').textContent = command;
-    this.#saved.querySelector('dl').replaceChildren(...definitions({ Spec: spec, Picture: picture }));
+    this.#saved
+      .querySelector('dl')
+      .replaceChildren(...definitions({ Spec: spec, Picture: picture }));
     this.#saved.querySelector('[role=status]').textContent = '';
     this.#form.hidden = true;
     this.#saved.hidden = false;

@@ -1,7 +1,8 @@
 // Whether the console and the node are there: the top bar, and the banner under it.
 
-import { announce, setText } from './dom.js';
+import { announce, el, setText } from './dom.js';
 
+const FIRST_REPORT = 2; // Seconds that the console may need to hear from a node that is well.
 const NODE = {
   ready: { level: 'ok', label: 'Ready' },
   loading: { level: 'warn', label: 'Loading', title: 'The node is not ready yet.' },
@@ -18,6 +19,11 @@ const RESTARTED = {
   message: 'Its watches are again those that it starts with.',
 };
 
+/** The console puts commands in backticks. */
+function withCode(message) {
+  return message.split('`').map((part, index) => (index % 2 ? el('code', part) : part));
+}
+
 export class Status {
   #connection;
   #pill = document.querySelector('#status');
@@ -26,6 +32,7 @@ export class Status {
   /** The last run of the node that the user knows of. */
   #knownRun = null;
   #shown = CONNECTING;
+  #message = '';
 
   constructor(connection) {
     this.#connection = connection;
@@ -39,10 +46,12 @@ export class Status {
   }
 
   tick() {
-    const { isOpen, problem, state } = this.#connection;
+    const { isOpen, isReady, now, openedAt, problem, state } = this.#connection;
     if (!isOpen) {
       this.#show(problem ? LOST : CONNECTING, problem);
-    } else if (state.node.status === 'ready' && state.node.run > this.#knownRun) {
+    } else if (!isReady && now - openedAt < FIRST_REPORT) {
+      this.#show(CONNECTING, '');
+    } else if (isReady && state.node.run > this.#knownRun) {
       this.#show(RESTARTED, RESTARTED.message);
     } else {
       this.#show(NODE[state.node.status], state.node.message);
@@ -57,7 +66,9 @@ export class Status {
   }
 
   #show(status, message) {
-    setText(this.#banner.querySelector('span'), message);
+    if (message !== this.#message)
+      this.#banner.querySelector('span').replaceChildren(...withCode(message));
+    this.#message = message;
     if (status === this.#shown) return;
     this.#shown = status;
     this.#pill.textContent = status.label;

@@ -27,12 +27,16 @@ function decision({ choices, choice, unsure }) {
 }
 
 function text() {
-  const input = (name) => el('input', { name, dir: 'auto', placeholder: 'Words, with commas between' });
+  const input = (name) =>
+    el('input', { name, dir: 'auto', placeholder: 'Words, with commas between' });
   return {
     fields: [
       el('label', 'A right answer contains', input('contains')),
       el('label', 'It does not contain', input('not_contains')),
-      el('p.hint', 'With both empty, the test expects this very text, and is marked as the model’s own.'),
+      el(
+        'p.hint',
+        'With both empty, the test expects this very text, and is marked as the model’s own.',
+      ),
     ],
     read: (data) => ({
       contains: splitList(data.get('contains')),
@@ -42,7 +46,11 @@ function text() {
 }
 
 function json(entry) {
-  const area = el('textarea', { name: 'equals', rows: 4, required: '', spellcheck: false }, entry.text);
+  const area = el(
+    'textarea',
+    { name: 'equals', rows: 4, required: '', spellcheck: false },
+    entry.text,
+  );
   return {
     fields: [el('label', 'The right JSON', area)],
     read: (data) => ({ equals: data.get('equals') }),
@@ -52,13 +60,22 @@ function json(entry) {
 function search(entry) {
   const options = ['There', 'Not there'];
   const asked = entry.kind === 'locate' ? [entry.question] : entry.things;
-  const found = entry.sightings.map(({ label }) => (entry.kind === 'locate' ? entry.question : label));
+  const found = entry.sightings.map(({ label }) =>
+    entry.kind === 'locate' ? entry.question : label,
+  );
   const things = [...new Set(asked.length ? asked : found)];
   const isThere = (data, index) => options[data.get(`thing${index}`)] === 'There';
   return {
     fields: things.map((thing, index) =>
-      radios(el('bdi', thing), `thing${index}`, options, found.includes(thing) ? 'There' : 'Not there'),
+      radios(
+        el('bdi', thing),
+        `thing${index}`,
+        options,
+        found.includes(thing) ? 'There' : 'Not there',
+      ),
     ),
-    read: (data) => ({ things: Object.fromEntries(things.map((thing, index) => [thing, isThere(data, index)])) }),
+    read: (data) => ({
+      things: Object.fromEntries(things.map((thing, index) => [thing, isThere(data, index)])),
+    }),
   };
 }

@@ -5,7 +5,13 @@ import { isSavable } from './entry_card.js';
 import { Plot } from './plot.js';
 import { Readings } from './readings.js';
 
-const STATES = new Map([[true, 'Yes'], [false, 'No'], [null, 'Cannot see']]);
+const STATES = new Map([
+  [true, 'Yes'],
+  [false, 'No'],
+  [null, 'Cannot see'],
+]);
+const UNSURE = 'Unsure: between the thresholds, it keeps its state.';
+const NO_REASON = 'The node has not yet said why.';
 
 export class WatchCard {
   readings = new Readings();
@@ -22,7 +28,13 @@ export class WatchCard {
 
   constructor(name, { edit, save }) {
     this.#save = button('button.quiet', () => save(this.#entry), icon('save'), 'Save as test');
-    const editor = button('button.quiet', () => edit(this.#watch), { 'aria-label': `Edit ${name}` }, icon('edit'), 'Edit');
+    const editor = button(
+      'button.quiet',
+      () => edit(this.#watch),
+      { 'aria-label': `Edit ${name}` },
+      icon('edit'),
+      'Edit',
+    );
     this.element = el(
       'li.watch.panel',
       { 'data-name': name },
@@ -36,7 +48,8 @@ export class WatchCard {
 
   set watch(watch) {
     // Readings of another wording or camera say nothing of this one.
-    if (watch.question !== this.#watch?.question || watch.camera !== this.#watch.camera) this.restart();
+    if (watch.question !== this.#watch?.question || watch.camera !== this.#watch.camera)
+      this.restart();
     this.#watch = watch;
     this.readings.period = watch.period;
     setText(this.#question, watch.question);
@@ -52,19 +65,21 @@ export class WatchCard {
     if (isSavable(entry) && entry.question === this.#watch.question) this.#entry = entry;
   }
 
-  /** `outage` says why no reading can be believed; `fault` is the watch's own health, if bad. */
-  draw(now, outage, fault) {
+  /** `outage` says why no reading can be believed; `health` is the node's word on this watch. */
+  draw(now, outage, health) {
     const reading = outage ? { state: null, probability: null } : this.readings.at(now);
     const { state, probability, problem } = reading;
     const { on_above, off_below } = this.#watch;
     const isUnsure = probability !== null && probability > off_below && probability <= on_above;
+    const told = (level) => (health?.level === level ? health.message : '');
 
     this.element.dataset.state = state;
     setText(this.#state, STATES.get(state));
     setText(this.#probability, probability === null ? '' : probability.toFixed(2));
-    if (state === null) setText(this.#note, outage || fault || problem || 'The node has not said why.');
-    else setText(this.#note, isUnsure ? 'Unsure: between the thresholds, it keeps its state.' : fault);
+    if (state === null) setText(this.#note, outage || told('error') || problem || NO_REASON);
+    else setText(this.#note, told('warn') || (isUnsure ? UNSURE : ''));
     this.#save.disabled = !this.#entry;
+    this.#save.title = this.#entry ? '' : 'Waiting for the model’s next answer';
     this.#plot.draw(this.readings, this.#watch, now);
   }
 }

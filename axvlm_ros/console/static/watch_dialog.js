@@ -1,6 +1,6 @@
 // Adds, changes or removes a watch. It is filled only as it opens, so typing is never overwritten.
 
-import { announce, el } from './dom.js';
+import { announce } from './dom.js';
 
 const NUMBERS = ['period', 'on_above', 'off_below'];
 
@@ -19,7 +19,9 @@ export class WatchDialog {
       event.preventDefault();
       this.#send('set_watch', this.#values(), 'is set');
     });
-    this.#fields.discard.addEventListener('click', () => this.#send('remove_watch', {}, 'is removed'));
+    this.#fields.discard.addEventListener('click', () =>
+      this.#send('remove_watch', {}, 'is removed'),
+    );
   }
 
   /** With no `watch`, it adds one. */
@@ -29,14 +31,19 @@ export class WatchDialog {
     this.#isNew = !watch;
     this.#form.reset();
     this.#error.textContent = '';
-    this.#dialog.querySelector('h2').textContent = watch ? `Edit watch ${watch.name}` : 'Add a watch';
-    fields.camera.replaceChildren(...cameras.map(({ name }) => el('option', name)));
+    this.#dialog.querySelector('h2').textContent = watch
+      ? `Edit watch ${watch.name}`
+      : 'Add a watch';
+    // An empty camera means the first. Naming it would count as a change, and restart the plot.
+    const valueOf = (name, index) => (index === 0 && watch?.camera === '' ? '' : name);
+    fields.camera.replaceChildren(
+      ...cameras.map(({ name }, index) => new Option(name, valueOf(name, index))),
+    );
     fields.watch.closest('label').hidden = !this.#isNew;
     fields.discard.hidden = this.#isNew;
     if (watch) {
       fields.watch.value = watch.name;
-      fields.camera.value = watch.camera || cameras[0].name;
-      for (const name of ['question', ...NUMBERS]) fields[name].value = watch[name];
+      for (const name of ['question', 'camera', ...NUMBERS]) fields[name].value = watch[name];
     }
     this.#dialog.showModal();
   }

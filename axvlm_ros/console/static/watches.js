@@ -17,7 +17,10 @@ export class Watches {
     connection.on('reset', () => this.#cards.forEach((card) => card.restart()));
     connection.on('state', (state) => this.#onState(state));
     connection.on('reading', (reading) => this.#cards.get(reading.watch)?.readings.add(reading));
-    connection.on('entry', (entry) => this.#cards.get(entry.watch)?.offer(entry));
+    connection.on('entry', (entry) => {
+      // While no page is open the console hears no answers, so an earlier one may not be the latest.
+      if (entry.time >= connection.openedAt) this.#cards.get(entry.watch)?.offer(entry);
+    });
     connection.on('lost', () => this.#setReadyRun(null));
   }
 
@@ -25,10 +28,12 @@ export class Watches {
     const { isOpen, isReady, now, state } = this.#connection;
     let outage = '';
     if (!isOpen) outage = 'The console is lost.';
-    else if (!isReady) outage = state.node.status === 'failed' ? 'The model failed.' : `The node is ${state.node.status}.`;
+    else if (!isReady)
+      outage =
+        state.node.status === 'failed' ? 'The model failed.' : `The node is ${state.node.status}.`;
     for (const [name, card] of this.#cards) {
-      const health = state.health.find(({ part, level }) => part === `watch ${name}` && level !== 'ok');
-      card.draw(now, outage, health?.message ?? '');
+      const health = state.health.find(({ part }) => part === `watch ${name}`);
+      card.draw(now, outage, health);
     }
   }
 
@@ -36,7 +41,10 @@ export class Watches {
     const cardOf = (name) => this.#cards.get(name) ?? new WatchCard(name, this.#actions);
     this.#cards = new Map(watches.map(({ name }) => [name, cardOf(name)]));
     watches.forEach((watch) => (this.#cards.get(watch.name).watch = watch));
-    setChildren(this.#list, [...this.#cards.values()].map((card) => card.element));
+    setChildren(
+      this.#list,
+      [...this.#cards.values()].map((card) => card.element),
+    );
     this.#setReadyRun(node.status === 'ready' ? node.run : null);
   }
 

@@ -27,7 +27,10 @@ export function capitalised(text) {
 
 /** What was typed with commas between, Chinese and Arabic ones too. */
 export function splitList(text) {
-  return text.split(/[,，、،]/).map((item) => item.trim()).filter(Boolean);
+  return text
+    .split(/[,，、،]/)
+    .map((item) => item.trim())
+    .filter(Boolean);
 }
 
 export function isDecision(entry) {
