@@ -24,7 +24,7 @@ _PICTURE_STEP = GAP / 3  # In a folder, three pictures to either side are neighb
 _MIN_COLOUR_OVERLAP = 0.85
 # Looser than a watch's test for an unchanged scene, to let noise, shake and exposure through.
 _MAX_CHANGE = 24
-_MAX_CHANGED_SHARE = 0.02
+_MAX_CHANGED_CELLS = 15  # 2% of a thumbnail.
 
 
 class Moment(NamedTuple):
@@ -57,7 +57,7 @@ class Groups:
     @cached_property
     def weights(self) -> Floats:
         """Of each frame, so that each group weighs 1."""
-        return 1 / np.bincount(self.numbers)[self.numbers].astype(float)
+        return np.asarray(1 / np.bincount(self.numbers)[self.numbers], float)
 
     def count(self, label: bool) -> int:
         return len(np.unique(self.numbers[self.labels == label]))
@@ -84,7 +84,9 @@ def group_frames(
     truth, numbers = np.array(labels, bool), np.arange(len(labels))
     timelines = list(_timelines(thumbnails, moments))
     stretches = [stretch for line in timelines for stretch in _stretches(line, truth)]
-    centred = np.array([each - round(float(each.mean())) for each in np.int16(thumbnails)])
+    cells = np.array([each.reshape(-1, 3).T for each in thumbnails], np.int16)
+    cells -= cells.mean(axis=(1, 2), keepdims=True).round().astype(np.int16)
+    few_cells = cells[..., ::13].copy()  # They rule out most frames, and far sooner.
 
     def join(frames: Indices) -> None:
         numbers[np.isin(numbers, numbers[frames])] = numbers[frames].min()
@@ -94,7 +96,9 @@ def group_frames(
     # By their middles: the ends of two stretches are alike however fast the robot moves.
     for middle in {stretch[len(stretch) // 2] for stretch in stretches}:
         others = np.flatnonzero((truth == truth[middle]) & (numbers != numbers[middle]))
-        join(np.append(others[_is_same_scene(centred[middle], centred[others])], middle))
+        for some in (few_cells, cells):
+            others = others[_changed_cells(some[middle], some[others]) <= _MAX_CHANGED_CELLS]
+        join(np.append(others, middle))
     return Groups(truth, np.unique(numbers, return_inverse=True)[1], timelines)
 
 
@@ -134,6 +138,5 @@ def _histogram(thumbnail: Rgb) -> Floats:
     return np.asarray(np.bincount(bins, minlength=512) / len(bins), float)
 
 
-def _is_same_scene(thumbnail: NDArray[np.int16], others: NDArray[np.int16]) -> Mask:
-    has_changed = (np.abs(others - thumbnail) > _MAX_CHANGE).any(axis=3)
-    return np.asarray(has_changed.mean(axis=(1, 2)) <= _MAX_CHANGED_SHARE)
+def _changed_cells(cells: NDArray[np.int16], others: NDArray[np.int16]) -> Indices:
+    return np.asarray((np.abs(others - cells).max(axis=1) > _MAX_CHANGE).sum(axis=1))

@@ -85,8 +85,10 @@ def evaluate(scores: Scores, groups: Groups) -> Result | None:
         return None
     states = cross_validate(probabilities, groups)
     fitted = _shares(thresholds.states(probabilities), groups)
-    shares = map(_widened, _shares(states, groups), fitted)
-    result = Result(scores, thresholds, states, auc(probabilities, groups), *shares)
+    precision, recall, unsure = map(_widened, _shares(states, groups), fitted)
+    result = Result(
+        scores, thresholds, states, auc(probabilities, groups), precision, recall, unsure
+    )
     if result.auc.high < 0.5:
         result.warnings.append(
             'It is inverted: it says yes where the labels say no. Ask the opposite question.'
