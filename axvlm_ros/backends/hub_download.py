@@ -82,7 +82,8 @@ def _unless_stalled(name: HubName, work: Callable[[], Result]) -> Result:
 
 
 def _list_files(name: HubName) -> tuple[Path, dict[str, int]]:
-    revision, timeout = name.commit or name.revision or None, constants.HF_HUB_ETAG_TIMEOUT
+    # Asked for no revision, a mirror may answer with a commit that it does not hold.
+    revision, timeout = name.commit or name.revision or 'main', constants.HF_HUB_ETAG_TIMEOUT
     commit = model_info(name.repository, revision=revision, timeout=timeout).sha or ''
     if not COMMIT.fullmatch(commit) or name.commit not in ('', commit):
         raise ValueError(f'{constants.ENDPOINT} answered with the commit {commit!r}')

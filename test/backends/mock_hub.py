@@ -49,7 +49,7 @@ class MockHub(ThreadingHTTPServer):
         self.error_code = ''
         """The `X-Error-Code` of the `failures`."""
         self.revisions = {}
-        """Each branch's or tag's commit; `main` is `COMMIT` unless it is here."""
+        """Each branch's or tag's commit; `main`, and '' for no revision, default to `COMMIT`."""
         self.commits = {}
         """The files of other commits than `COMMIT`."""
         self.on_request = lambda: None
@@ -115,9 +115,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _commit(self):
         named = re.search('/(?:revision|resolve|tree)/([^/?]+)', self.path)
-        revision = unquote(named[1]) if named else 'main'
+        revision = unquote(named[1]) if named else ''
         commits = {commit: commit for commit in (COMMIT, *self.server.commits)}
-        return ({'main': COMMIT} | commits | self.server.revisions).get(revision, '')
+        return (dict.fromkeys(['', 'main'], COMMIT) | commits | self.server.revisions).get(
+            revision, ''
+        )
 
     def _body(self, files, commit):
         if '/resolve/' in self.path:

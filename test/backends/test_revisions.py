@@ -67,6 +67,11 @@ def test_a_pull_request_is_kept_for_offline_use_and_is_not_taken_for_main(
     assert f'Using the cached commit {NEWER}' in caplog.text
 
 
+def test_a_bare_name_is_main_on_a_mirror_that_has_only_that(server):
+    server.revisions[''] = 40 * 'c'
+    assert converted_weight(NAME) == 1
+
+
 def test_an_unknown_revision_is_named(server):
     with pytest.raises(ModelError, match="no branch, tag or commit 'v9'") as raised:
         find_folder(f'{NAME}@v9')
