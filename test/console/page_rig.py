@@ -7,6 +7,8 @@ import threading
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from axvlm_ros.ros.tools.client import connect
@@ -78,6 +80,11 @@ class Rig:
         """Ask about an ROI outside the frame: the refusal has its header, and runs no model."""
         outside = RegionOfInterest(x_offset=10**6, width=1, height=1)
         return self.client.ask(camera=camera, question=question, roi=outside)
+
+    def transition(self, label):
+        service = self.client.node.create_client(ChangeState, '/vlm/change_state')
+        request = ChangeState.Request(transition=Transition(label=label))
+        assert self.client.call(service, request).success
 
     def silence(self, camera):
         self._messages[camera] = None

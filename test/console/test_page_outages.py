@@ -74,6 +74,15 @@ def test_a_console_that_hangs_counts_as_lost(page, page_rig):
     expect(watch(page).locator('.state')).to_have_text('Yes')
 
 
+def test_an_inactive_node_is_shown_as_that(page, page_rig):
+    page_rig.transition('deactivate')
+    expect(page.locator('#status')).to_have_text('Inactive')
+    expect(watch(page).locator('.note')).to_have_text('The node is inactive.')
+    expect(ask(page, 'Anyone?').locator('.failure')).to_contain_text('No answer: not ready')
+    page_rig.transition('activate')
+    expect(watch(page).locator('.state')).to_have_text('Yes')
+
+
 def test_a_node_that_goes_and_comes_back_is_shown_as_that(page, page_rig):
     expect(watch(page).locator('.state')).to_have_text('Yes')
     page_rig.node_process.close()

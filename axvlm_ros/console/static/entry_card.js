@@ -69,7 +69,9 @@ export class EntryCard {
   }
 
   tick(now) {
-    setText(this.#age, ago(now - this.entry.time));
+    // The times that a recall tells do not move on.
+    const prefix = this.entry.kind === 'recall' ? 'as of ' : '';
+    setText(this.#age, prefix + ago(now - this.entry.time));
   }
 }
 

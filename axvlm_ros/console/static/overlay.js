@@ -5,7 +5,11 @@ import { sightingBoxes } from './boxes.js';
 import { el, setText } from './dom.js';
 import { ago, answerOf, questionOf } from './words.js';
 
-const SHOWN_FOR = 15; // Seconds.
+const SHOWN_FOR = 15; // Seconds from the answer.
+
+function shownUntil({ pending, time, seconds }) {
+  return pending ? Infinity : time + (seconds ?? 0) + SHOWN_FOR;
+}
 
 export class Overlay {
   /** These go on the picture. */
@@ -26,9 +30,6 @@ export class Overlay {
   #latestSearch = null;
 
   show(entry) {
-    // A late frame, or a question that still waits, must not hide what is being said.
-    const isOlder = this.#latest && entry.id !== this.#latest.id && entry.time < this.#latest.time;
-    if (isOlder) return;
     this.#latest = entry;
     setText(this.#question, questionOf(entry));
     setText(this.#answer, answerOf(entry));
@@ -44,7 +45,7 @@ export class Overlay {
   }
 
   tick(now, isLive) {
-    const isFresh = (entry) => isLive && entry && (entry.pending || now - entry.time < SHOWN_FOR);
+    const isFresh = (entry) => isLive && entry && now < shownUntil(entry);
     this.caption.hidden = !isFresh(this.#latest);
     if (!this.caption.hidden) setText(this.#age, ago(now - this.#latest.time));
     const hasBoxes = isFresh(this.#latestSearch) && this.boxes.childElementCount;

@@ -5,9 +5,9 @@ import { duration } from './words.js';
 
 // Pixels, from the top: the probability, a strip for the state, and the time's labels.
 const TOP = 5;
-const BOTTOM = 85;
-const STRIP = [91, 96];
-const HEIGHT = 112;
+const BOTTOM = 111;
+const STRIP = [117, 122];
+const HEIGHT = 138;
 const GUTTER = 30; // For the thresholds' labels.
 const LABEL_HEIGHT = 11;
 
