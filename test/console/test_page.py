@@ -24,6 +24,12 @@ def test_each_kind_of_question_is_answered_and_drawn_on_the_camera(page):
     expect(card.locator('.bars li')).to_have_text(['blue5%', 'red90%', 'green5%'])
 
 
+def test_an_answer_over_a_changed_scene_shows_the_frame_that_it_is_about(page, page_rig):
+    expect(ask(page, 'What is there?').locator('.thumbnail')).to_be_visible()
+    page_rig.show(ALL_BLUE)
+    assert colour_at(camera(page).locator('.caption img'), 0.25, 0.25) == 'red'
+
+
 def test_text_streams_until_it_is_canceled(page, page_rig):
     card = ask(page, ENDLESS_QUESTION)
     expect(card.locator('.pending')).to_have_text('Well')

@@ -1,11 +1,12 @@
 // The latest answer and sightings, over a live picture. They are about an earlier frame, so they
-// show their age, and go away.
+// show that frame and its age, and go away.
 
 import { sightingBoxes } from './boxes.js';
 import { el, setText } from './dom.js';
 import { ago, answerOf, questionOf } from './words.js';
 
 const SHOWN_FOR = 15; // Seconds from the answer.
+const THUMBNAIL_WIDTH = 160;
 
 function shownUntil({ pending, time, seconds }) {
   return pending ? Infinity : time + (seconds ?? 0) + SHOWN_FOR;
@@ -19,17 +20,20 @@ export class Overlay {
   #question = el('bdi');
   #age = el('span');
   #answer = el('p.answer', { dir: 'auto' });
+  #frame = el('img', { alt: '' });
   caption = el(
     'div.caption',
     { hidden: '', 'aria-hidden': true }, // The list of answers has the same.
-    el('p.asked', this.#question, this.#age),
-    this.#answer,
+    this.#frame,
+    el('div', el('p.asked', this.#question, this.#age), this.#answer),
   );
   // Kept apart, so that a running caption does not wipe a find's boxes.
   #latest = null;
   #latestSearch = null;
 
   show(entry) {
+    if (entry.frame) this.#frame.src = `${entry.frame}?width=${THUMBNAIL_WIDTH}`;
+    this.#frame.hidden = !entry.frame;
     this.#latest = entry;
     setText(this.#question, questionOf(entry));
     setText(this.#answer, answerOf(entry));
