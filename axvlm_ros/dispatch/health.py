@@ -125,6 +125,7 @@ class HealthMonitor:
             level = Level.ERROR if reading.state is None else Level.WARN
             return Health(level, reading.problem, values)
         if (late := watch.seconds_late) > LATE_AFTER:
-            message = f'Its reading is {late:.0f} s late. Ask less often, or raise caption_period.'
+            captions = ', or raise caption_period' * bool(self._runtime.settings.caption_period)
+            message = f'Its reading is {late:.0f} s late. Ask less often{captions}.'
             return Health(Level.WARN, message, values)
         return Health(Level.OK, 'Watching.', values)

@@ -105,7 +105,7 @@ def test_a_full_queue_and_a_late_watch_are_warnings(rig):
     rig.send(), rig.send()
     rig.run_for(11, busy=True)
     assert problems(rig) == {'queue': Level.WARN, 'watch red': Level.WARN}
-    assert '7 s late' in rig.health['watch red'].message
+    assert rig.health['watch red'].message == 'Its reading is 7 s late. Ask less often.'
 
 
 def test_a_model_that_ignores_a_cancel_for_five_seconds_is_stuck(rig):
