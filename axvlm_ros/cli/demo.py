@@ -91,6 +91,7 @@ def _serve_console(sources: list[Path], topic: str | None, settings: Settings, p
         more: dict[str, Any] = {'watches': list(_CONSOLE_WATCHES)}
         more |= {f'watch.{name}.question': text for name, text in _CONSOLE_WATCHES.items()}
         more['recall.path'] = str(Path(folder, 'seen.db'))
+        more['fixed_frame'] = settings.base_frame  # There is no map, and no TF to wait for.
         with _robot(sources, topic, settings, more) as check:
             serve('/vlm', check)
 
