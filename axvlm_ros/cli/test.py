@@ -65,7 +65,9 @@ def test(
         settings = read_settings(model, params_file, node)
         specs = [read_spec(path, settings) for path in paths]
         sources = [path for spec in specs for path in spec.sources]
-        check_outputs([junit, *with_incomplete(html)], [*paths, params_file, *sources])
+        check_outputs(
+            [junit, *with_incomplete(html)], [*(s.path for s in specs), params_file, *sources]
+        )
     except BaseException as error:
         if junit and is_junit(junit):  # Any other file may be an input.
             withdraw_junit(junit, [], ending(error))

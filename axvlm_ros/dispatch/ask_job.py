@@ -33,6 +33,7 @@ class AskJob(Job[list[Answer]]):
 
     # Set by `prepare`.
     _scene: Scene
+    _scene_time: float
     _history: Sequence[Turn]
     # Set by `run`, in a conversation: what the model was really asked.
     _wording: str
@@ -90,7 +91,7 @@ class AskJob(Job[list[Answer]]):
         self._conversations = self._runtime.conversations
         earlier = self._conversations.resume(self._first.conversation)
         self._conversation = earlier or Conversation(self._pick_scene(), clock.now)
-        self._scene = self._conversation.scene_at(clock.now)
+        self._scene, self._scene_time = self._conversation.scene_at(clock.now), clock.now
         self._history = self._conversation.turns
 
     def _pick_scene(self) -> Scene:
@@ -166,6 +167,7 @@ class AskJob(Job[list[Answer]]):
             unsure=query.is_decision and not answer.choice,
             frame_count=len(self._scene.messages),
             earlier_turns=len(self._history),
+            age=self._scene.age + self._runtime.clock.now - self._scene_time,
             yes_no=query.yes_no,
             json_schema=query.json_schema,
             locate=query.locate,

@@ -18,6 +18,8 @@ class Evidence:
     """No choice was made, or a watch lay between its thresholds."""
     frame_count: int = 1
     earlier_turns: int = 0
+    age: float = 0.0
+    """Seconds since the frame was new."""
 
     yes_no: bool = False
     json_schema: str = ''
@@ -26,7 +28,21 @@ class Evidence:
 
     watch: str = ''
     watch_changed: bool = False
+    on_above: float = 0.0
+    off_below: float = 0.0
 
     things: tuple[str, ...] = ()
     sightings: tuple[Sighting, ...] = ()
     min_score: float = 0.0
+
+    @property
+    def has_thresholds(self) -> bool:
+        return bool(self.watch and self.answer.probabilities)
+
+    @property
+    def decision(self) -> str:
+        """The likeliest choice; for a watch, that of the nearer threshold, which may differ."""
+        if not self.has_thresholds:
+            return self.answer.text.strip()
+        middle = (self.on_above + self.off_below) / 2
+        return 'yes' if self.answer.probabilities[0] > middle else 'no'

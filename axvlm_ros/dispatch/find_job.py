@@ -25,6 +25,7 @@ class FindJob(FindingsJob):
     _picker: FramePicker
     # Set by `prepare`.
     _scene: Scene
+    _scene_time: float
     _placement: Placement
 
     def __init__(self, runtime: 'Runtime', query: FindQuery, on_done: OnFindings) -> None:
@@ -61,7 +62,7 @@ class FindJob(FindingsJob):
     def prepare(self) -> None:
         """The placement is taken now: the robot moves on while the model runs."""
         frame, self._placement = self._picker.pick()
-        self._scene = self._camera.scene([frame])
+        self._scene, self._scene_time = self._camera.scene([frame]), self._runtime.clock.now
 
     def run(self, vlm: Vlm) -> Findings:
         things = self._query.things
@@ -104,6 +105,7 @@ class FindJob(FindingsJob):
             answer,
             'find',
             scene,
+            age=scene.age + self._runtime.clock.now - self._scene_time,
             things=things,
             sightings=findings.sightings,
             min_score=self._settings.finder_min_score,

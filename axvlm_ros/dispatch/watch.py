@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _GRID = (32, 24)
 _MAX_CHANGE = 8
 
+NO_PROBABILITIES = 'The server gives no probabilities, so there is no hysteresis.'
+
 _MISSED_READINGS = 3  # After so many, the last reading is no longer trusted.
 _MIN_LIFETIME = 2.0  # Seconds, so that a short period does not flicker on a busy CPU.
 _MAX_RUN_TIME = 5.0  # Seconds. A model that is slower still earns its readings no longer life.
@@ -140,8 +142,7 @@ class Watch:
             self.reading = Reading(self.state, answer.probabilities[0])
         else:
             self.state = answer.choice == 'yes' if answer.choice else self.state
-            problem = 'The server gives no probabilities, so there is no hysteresis.'
-            self.reading = Reading(self.state, problem=problem)
+            self.reading = Reading(self.state, problem=NO_PROBABILITIES)
         self._runtime.listener.on_reading(self.name, self.reading)
 
     def is_unsure_of(self, answer: Answer) -> bool:

@@ -148,9 +148,12 @@ class WatchJob(Job[list[Answer]]):
             'watch',
             self._scene if answer.ok else None,
             unsure=answer.ok and watch.is_unsure_of(answer),
+            age=self._scene.age + self._runtime.clock.now - self._time,
             yes_no=True,
             watch=watch.name,
             watch_changed=has_changed,
+            on_above=watch.settings.on_above,
+            off_below=watch.settings.off_below,
         )
         self._runtime.listener.on_evidence(evidence)
 

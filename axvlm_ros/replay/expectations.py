@@ -50,6 +50,26 @@ class ExpectedChoice:
 
 
 @dataclass(frozen=True)
+class ExpectedPastThreshold(ExpectedChoice):
+    """Yes or no as a watch decides it from either state, which need not be the likeliest."""
+
+    on_above: float
+    off_below: float
+
+    def __str__(self) -> str:
+        if self.choice == 'yes':
+            return f'yes (P(yes) above {self.on_above:g})'
+        return f'no (P(yes) at most {self.off_below:g})'
+
+    def mismatch(self, answer: Answer) -> str:
+        if (probability := probability_of('yes', answer)) is None:
+            return super().mismatch(answer)
+        got = 'yes' if probability > self.on_above else 'unsure'
+        got = 'no' if probability <= self.off_below else got
+        return '' if got == self.choice else f'got {got}, P(yes) = {probability:.3f}'
+
+
+@dataclass(frozen=True)
 class ExpectedText:
     """Text that holds all of `contains`, none of `not_contains`, and every pattern."""
 

@@ -7,6 +7,7 @@ from axvlm_ros.engine import Answer
 from axvlm_ros.replay.expectations import (
     Expectation,
     ExpectedChoice,
+    ExpectedPastThreshold,
     ExpectedState,
     ExpectedText,
     probability_of,
@@ -26,14 +27,28 @@ class ExpectedAgain(ExpectedChoice):
     """The model's own decision. It may have been unsure, and rounding can turn a near tie."""
 
     min_confidence: float = 0.0
+    tie: float | None = None
+    """For a watch's answer: the probability of yes halfway between its thresholds."""
+
+    @classmethod
+    def of(cls, expected: ExpectedChoice) -> 'ExpectedAgain':
+        if isinstance(expected, ExpectedPastThreshold):
+            return cls(expected.choice, tie=(expected.on_above + expected.off_below) / 2)
+        return cls(expected.choice)
 
     def __str__(self) -> str:
         return f'{self.choice}, as the model said before'
 
     def mismatch(self, answer: Answer) -> str:
         probability = probability_of(self.choice, answer)
-        is_tied = probability is not None and probability >= _NEAR_TIE * max(answer.probabilities)
-        return '' if is_tied else super().mismatch(answer)
+        if probability is None:
+            return super().mismatch(answer)
+        if self.tie is None:
+            is_tied = probability >= _NEAR_TIE * max(answer.probabilities)
+            return '' if is_tied else super().mismatch(answer)
+        tie = self.tie if self.choice == 'yes' else 1 - self.tie
+        has_the_odds = probability * (1 - tie) >= _NEAR_TIE * tie * (1 - probability)
+        return '' if has_the_odds else f'got only P({self.choice}) = {probability:.3f}'
 
 
 def found_words(things: tuple[str, ...], is_there: bool) -> str:

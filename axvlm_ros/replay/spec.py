@@ -15,6 +15,7 @@ from axvlm_ros.replay.model_said import ExpectedAgain, expects_only
 from axvlm_ros.replay.question_spec import (
     DECISION_KEYS,
     TEXT_KEYS,
+    THRESHOLD_KEYS,
     TRUTH,
     Fields,
     optional_text,
@@ -28,13 +29,16 @@ from axvlm_ros.replay.spans import Span as Span
 from axvlm_ros.replay.yaml_fields import Field, read_yaml
 
 VERSION = 1
+RECORDED_SPEC = 'spec.yaml'
+"""In a folder of `axvlm record`, which may stand for it."""
 _SHARED_KEYS = ('topic', 'camera', 'depth_topic')
 SPEC_KEYS = ('version', 'source', 'bag', 'latency', 'checks', *_SHARED_KEYS, 'rotate')
 _OWN_KEYS = ('name', 'source', 'topic', 'camera', 'question', 'roi', 'watch', 'latency', 'at')
-_CASE_KEYS = ('rotate', 'model_said', 'recorded_at')
+_CASE_KEYS = ('rotate', 'model_said', 'recorded_at', 'kept_by')
 CHECK_KEYS = (*_OWN_KEYS, *SPAN_KEYS, *DECISION_KEYS, *TEXT_KEYS, *FIND_KEYS, *_CASE_KEYS)
-_NOT_WITH_WATCH = ('question', 'camera', 'roi', 'choices', 'min_confidence', *TEXT_KEYS)
-_NOT_WITH_FIND = ('question', 'watch', 'latency', 'choices', 'min_confidence', *TEXT_KEYS)
+_QUESTION_KEYS = ('choices', 'min_confidence', *THRESHOLD_KEYS, *TEXT_KEYS)
+_NOT_WITH_WATCH = ('question', 'camera', 'roi', *_QUESTION_KEYS)
+_NOT_WITH_FIND = ('question', 'watch', 'latency', *_QUESTION_KEYS)
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,11 @@ class Check:
     rotate: int | None = None
     """Degrees clockwise for a picture, a video or a folder. None leaves it to the camera."""
     is_unreviewed: bool = False
-    """It expects just what its `model_said` holds, so it is no label."""
+    """It expects just what its `model_said` holds."""
     recorded_at: float | None = None
     """Unix seconds."""
+    kept_by: str | None = None
+    """The options with which `axvlm record` kept it and passed over others."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,8 @@ class Spec:
 
 def read_spec(path: Path, settings: Settings) -> Spec:
     """What a check leaves out is taken from `settings`, as the node would take it."""
+    if path.is_dir() and (path / RECORDED_SPEC).is_file():
+        path /= RECORDED_SPEC
     root = read_yaml(path, 'the spec')
     fields = root.mapping(SPEC_KEYS)
     if 'version' in fields and fields['version'].number() != VERSION:
@@ -162,7 +170,7 @@ def _check(
         subject = query.question
     is_unreviewed = 'model_said' in own and expects_only(own['model_said'], query, expectation)
     if is_unreviewed and isinstance(expectation, ExpectedChoice) and 'min_confidence' not in own:
-        expectation = ExpectedAgain(expectation.choice)
+        expectation = ExpectedAgain.of(expectation)
     span = Span(0.0, 0.0) if is_timeless else read_span(check, fields, every)
     when = f'{"at" if "at" in own else "from"} {span.first:g} s'
     where = filter(None, [path.name * (is_timeless or 'source' in own), when * (not is_timeless)])
@@ -182,6 +190,7 @@ def _check(
         rotate,
         is_unreviewed,
         own['recorded_at'].number() if 'recorded_at' in own else None,
+        optional_text(own, 'kept_by'),
     )
 
 

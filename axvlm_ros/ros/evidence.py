@@ -4,6 +4,7 @@ import logging
 from array import array
 from dataclasses import asdict, replace
 from functools import partial
+from time import monotonic
 from typing import Any
 from weakref import ref
 
@@ -29,7 +30,7 @@ SEQUENCE_LIMIT = 2**32
 
 _PLAIN_FIELDS = (
     'route', 'unsure', 'frame_count', 'earlier_turns', 'yes_no', 'locate', 'max_tokens', 'watch',
-    'watch_changed',
+    'watch_changed', 'on_above', 'off_below', 'age',
 )  # fmt: skip
 _MAX_TOKENS = 2**32 - 1  # The parameter is wider than the field.
 
@@ -47,7 +48,8 @@ class EvidencePublisher:
         self._sequence = (self._sequence + 1) % SEQUENCE_LIMIT
         if self._publisher.get_subscription_count() and self._waiting < DEPTH:
             self._waiting += 1
-            self._worker.run(partial(self._encode, evidence, self._sequence), self._on_encoded)
+            encode = partial(self._encode, evidence, self._sequence)
+            self._worker.run(encode, partial(self._on_encoded, monotonic()))
 
     def _encode(self, evidence: Evidence, sequence: int) -> Any:
         scene = evidence.scene
@@ -59,11 +61,12 @@ class EvidencePublisher:
             self._last_encoded = ref(scene), lossless_file(scene.messages[-1])
         return self._last_encoded[1]
 
-    def _on_encoded(self, message: Any) -> None:
+    def _on_encoded(self, queued_at: float, message: Any) -> None:
         self._waiting -= 1
         if isinstance(message, VlmError):
             logger.warning('An answer is missing from ~/evidence. %s', message)
         else:
+            message.age += monotonic() - queued_at
             self._publisher.publish(message)
 
 

@@ -8,6 +8,7 @@ bool unsure                        # no choice was made, or a watch lay between 
 sensor_msgs/CompressedImage frame  # jpeg or png with exactly the decoded pixels; empty on failure
 uint16 rotate                      # degrees clockwise that the frame was turned for the model
 sensor_msgs/RegionOfInterest roi   # in the frame's own pixels; zero size: the whole frame
+float32 age                        # of the frame as this was sent, in seconds
 uint8 frame_count                  # the pictures that the model saw, of which frame is the last
 uint8 earlier_turns                # of its conversation
 
@@ -18,6 +19,8 @@ uint32 max_tokens
 
 string watch                       # the name of the watch that asked
 bool watch_changed                 # this answer changed that watch's state
+float64 on_above                   # that watch's thresholds
+float64 off_below
 
 string[] things                    # what a find looked for; empty: anything
 Sighting[] sightings

@@ -1,3 +1,5 @@
+import pytest
+
 from axvlm_ros import Status
 from axvlm_ros.engine import Roi
 from test.dispatch.fakes import Rig, frame, message_of
@@ -17,6 +19,14 @@ def test_it_has_the_frame_that_the_model_saw_though_a_newer_one_has_the_same_sta
     assert evidence.scene.messages[-1] is seen
     assert (evidence.scene.roi, evidence.scene.rotate) == (roi, 90)
     assert (evidence.route, evidence.yes_no, evidence.max_tokens) == ('question', True, 7)
+
+
+def test_its_age_takes_in_the_models_time():
+    rig = Rig()
+    rig.show(0.9)
+    rig.send('Is it open?', yes_no=True)
+    rig.worker.finish_one(meanwhile=lambda: rig.run_for(3))
+    assert rig.evidence[0].age == pytest.approx(3, abs=0.2)
 
 
 def test_only_a_decision_with_no_choice_is_unsure():
@@ -55,6 +65,7 @@ def test_a_watch_gives_evidence_when_the_model_ran_and_says_what_came_of_it():
     assert {(each.route, each.watch, each.yes_no) for each in rig.evidence} == {
         ('watch', 'door', True)
     }
+    assert {(each.on_above, each.off_below) for each in rig.evidence} == {(0.7, 0.3)}
     assert [each.watch_changed for each in rig.evidence] == [False, False, True, False, True]
     assert [each.unsure for each in rig.evidence] == [False, True, False, True, False]
 

@@ -135,7 +135,8 @@ def test_it_stops_by_itself_at_a_count_or_at_the_bound(robot, tmp_path):
     ):
         assert (counted.status(), bounded.status()) == (0, 0)
     states = [check.expectation.choice for check in checks_in(tmp_path / 'changes')]
-    assert counted.text.count('(changed the watch)') == len(states) == 4
+    assert re.findall(r'\(turned the watch to (\w+)\)', counted.text) == states
+    assert len(states) == 4
     assert states in (['yes', 'no'] * 2, ['no', 'yes'] * 2) or 'Missed' in counted.text
     assert 'limit of 0.004 MB' in bounded.text
     assert f'Saved {len(checks_in(tmp_path / "small"))} case' in bounded.text

@@ -14,7 +14,7 @@ from axvlm_ros.replay.cases.equals import equals_value
 from axvlm_ros.replay.cases.yaml_text import flow, quoted
 from axvlm_ros.replay.expectations import ExpectedText, state_name
 from axvlm_ros.replay.model_said import NO_TEXT, found_words
-from axvlm_ros.replay.question_spec import choice_named
+from axvlm_ros.replay.question_spec import THRESHOLD_KEYS, choice_named
 
 Keys = dict[str, str]
 """Of one check, with their values as YAML."""
@@ -146,15 +146,17 @@ def _check_truth(truth: Truth, evidence: Evidence) -> None:
 
 def _decision_keys(evidence: Evidence, truth: Truth) -> Keys:
     spell = str if evidence.yes_no else quoted
+    thresholds = {key: repr(getattr(evidence, key)) for key in THRESHOLD_KEYS}
+    thresholds = thresholds if evidence.has_thresholds else {}
     if not truth.expect:
-        return dict.fromkeys(('expect', 'model_said'), spell(evidence.answer.text.strip()))
+        return dict.fromkeys(('expect', 'model_said'), spell(evidence.decision)) | thresholds
     choices = [choice.strip() for choice in evidence.answer.choices]
     if not (choice := choice_named(truth.expect.strip(), choices)):
         raise BadRequestError(
             f'The right answer is given as {truth.expect[:80]!r}; it must be one of '
             f'{", ".join(choices)}.'
         )
-    return {'expect': spell(choice)}
+    return {'expect': spell(choice)} | thresholds
 
 
 def _text_keys(evidence: Evidence, truth: Truth) -> Keys:

@@ -14,7 +14,7 @@ HEADER = """\
 # Look at its picture, and then:
 #   if the answer is wrong, correct `expect`, `contains` or `equals`;
 #   if it is right, delete the `model_said` line.
-# From then on, a decision must also reach the node's `min_confidence`.
+# From then on, a decision must also reach the node's `min_confidence`, or its own thresholds.
 # Your edits and comments are kept when more cases are added.
 version: 1
 checks:
@@ -41,7 +41,8 @@ def answer_words(evidence: Evidence) -> str:
         return _cut(', '.join(scores)) or 'none found'
     pairs = sorted(zip(answer.probabilities, answer.choices, strict=False), reverse=True)
     said = ', '.join(f'{choice.strip()} {probability:.3f}' for probability, choice in pairs)
-    marks = ' (unsure)' * evidence.unsure + ' (changed the watch)' * evidence.watch_changed
+    turn = f' (turned the watch to {evidence.decision})'
+    marks = ' (unsure)' * evidence.unsure + turn * evidence.watch_changed
     return (_cut(said) or quoted(_cut(answer.text))) + marks
 
 

@@ -24,7 +24,9 @@ from axvlm_ros.replay.cases.checks import Truth, checks_of, is_find, question_ke
 from axvlm_ros.replay.cases.entries import Entry
 from axvlm_ros.replay.cases.params import has_params, params_file
 from axvlm_ros.replay.cases.spec_file import CannotAddError, SpecFile, parse_spec_file, read_bytes
+from axvlm_ros.replay.cases.yaml_text import quoted
 from axvlm_ros.replay.reports.files import atomic_write, explain_write_errors
+from axvlm_ros.replay.spec import RECORDED_SPEC
 from axvlm_ros.yaml_file import MAX_BYTES, MAX_VALUES
 
 PARAMS = 'params.yml'
@@ -58,7 +60,7 @@ class CaseFolder:
         if not 0 < max_mb < math.inf:
             raise BadRequestError(f'--max-mb is {max_mb:g}; give a number of megabytes above 0.')
         self.path = Path(path).absolute()
-        self.spec = self.path / 'spec.yaml'
+        self.spec = self.path / RECORDED_SPEC
         self._pictures = self.path / 'pictures'
         self._max_mb = max_mb
         self._parsed: SpecFile | None = None
@@ -71,9 +73,13 @@ class CaseFolder:
         with self._locked():
             self._check_room(self._parse(read_bytes(self.spec)), 0)
 
-    def save(self, evidence: Evidence, settings: Settings, truth: Truth | None = None) -> Saved:
+    def save(
+        self, evidence: Evidence, settings: Settings, truth: Truth | None = None, kept_by: str = ''
+    ) -> Saved:
         """With no `truth`, the check expects what the model said, and is marked so."""
         checks = checks_of(evidence, settings, truth or Truth())
+        if kept_by:
+            checks = [check | {'kept_by': quoted(kept_by)} for check in checks]
         return self._add(Entry(evidence, checks, time.time()), settings)
 
     def note(self, evidence: Evidence, settings: Settings, why: str) -> Saved:

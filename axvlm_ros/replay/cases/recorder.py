@@ -10,6 +10,7 @@ from axvlm_ros.replay.cases.checks import why_unrepeatable, why_unsavable
 from axvlm_ros.replay.cases.entries import summary
 from axvlm_ros.replay.cases.folder import PARAMS, CaseFolder, Saved
 from axvlm_ros.replay.cases.spec_file import CannotAddError
+from axvlm_ros.replay.search.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +46,11 @@ class Recorder:
             return ''
         why = why_unsavable(evidence) or why_unrepeatable(evidence, settings)
         try:
-            folder = self.folder
-            saved = folder.note(evidence, settings, why) if why else folder.save(evidence, settings)
+            if why:
+                saved = self.folder.note(evidence, settings, why)
+            else:
+                filters = ['--unsure'] * self.unsure + ['--changes'] * self.changes
+                saved = self.folder.save(evidence, settings, kept_by=' '.join(filters))
         except CannotAddError as error:
             if str(error) != self._refusal:
                 logger.warning('%s Until then, answers are not saved.', error)
@@ -69,7 +73,7 @@ class Recorder:
             self.missed += count
             logger.warning(
                 'Missed %s, as they came faster than they could be sent or saved.',
-                _counted(count, 'answer'),
+                counted(count, 'answer'),
             )
 
     def report(self) -> list[str]:
@@ -81,7 +85,7 @@ class Recorder:
             (self.refused, 'Lost while the spec could not be added to'),
             (self.missed, 'Missed'),
         )
-        lines = [f"Saved {_counted(self.cases, 'case')} in '{self.folder.spec}'."]
+        lines = [f"Saved {counted(self.cases, 'case')} in '{self.folder.spec}'."]
         lines += [f'{text}: {count:,}.' for count, text in rest if count]
         if self._command:
             lines += ['Correct or confirm the cases there, and run:', f'  {self._command}']
@@ -92,7 +96,3 @@ class Recorder:
         if status not in self.failures:
             logger.warning('%s is counted, and not saved. %s', status, evidence.answer.error)
         self.failures[status] += 1
-
-
-def _counted(count: int, noun: str) -> str:
-    return f'{count:,} {noun}{"s" * (count != 1)}'

@@ -212,3 +212,40 @@ def test_sampled_text_is_saved_only_with_a_truth():
     with pytest.raises(BadRequestError, match='Say what the right answer is'):
         saved(said(), None, sampling)
     assert saved(said(), Truth(contains=['red']), sampling)[0].expectation.contains == ('red',)
+
+
+def watched(yes, on_above, off_below):
+    fields = {'route': 'watch', 'watch': 'door', 'on_above': on_above, 'off_below': off_below}
+    return decided({'yes': yes, 'no': 1 - yes}, **fields)
+
+
+@pytest.mark.parametrize(
+    ('yes', 'on_above', 'off_below', 'did', 'truth'),
+    [(0.1, 0.05, 1e-05, 'yes', 'no'), (0.8, 0.95, 0.9, 'no', 'yes'), (0.8, 0.9, 0.3, 'yes', 'yes')],
+)
+def test_a_watchs_mistake_fails_though_its_likeliest_choice_is_right(
+    yes, on_above, off_below, did, truth
+):
+    evidence = watched(yes, on_above, off_below)
+    [own], [corrected] = saved(evidence), saved(evidence, Truth(expect=truth))
+    assert (own.expectation.choice, own.is_unreviewed) == (did, True)
+    assert own.expectation.mismatch(evidence.answer) == ''
+    assert own.expectation.mismatch(watched(float(did == 'no'), on_above, off_below).answer)
+    assert f'P(yes) = {yes}' in corrected.expectation.mismatch(evidence.answer)
+    right = watched(float(truth == 'yes'), on_above, off_below)
+    assert corrected.expectation.mismatch(right.answer) == ''
+
+
+@pytest.mark.parametrize(
+    ('keys', 'message'),
+    [
+        ('on_above: 0.5', 'give both'),
+        ('on_above: 0.5, off_below: 0.6', 'from 0 to 0.5'),
+        ('on_above: 0.5, off_below: 0.1, min_confidence: 0.7', 'remove one'),
+    ],
+)
+def test_thresholds_that_no_watch_could_have_are_refused(tmp_path, keys, message):
+    check = f'{{source: a.mcap, at: 0, question: Open, expect: yes, {keys}}}'
+    (tmp_path / 'spec.yaml').write_text(f'checks: [{check}]')
+    with pytest.raises(BadRequestError, match=message):
+        checks_in(tmp_path)

@@ -29,6 +29,7 @@ def test_only_what_is_wanted_is_kept(tmp_path, unsure, changes, kept):
     ):
         recorder.add(evidence, SETTINGS)
     assert [check.query.question for check in checks_in(tmp_path)] == kept
+    assert {bool(check.kept_by) for check in checks_in(tmp_path)} == {unsure or changes}
     assert (recorder.cases, recorder.passed_over) == (len(kept), 4 - len(kept))
 
 
