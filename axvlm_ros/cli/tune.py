@@ -13,6 +13,7 @@ import typer
 from axvlm_ros.cli.options import Node, ParamsFile, read_settings
 from axvlm_ros.cli.runs import Html, Report, progress_bar, reporting, sparing, with_incomplete
 from axvlm_ros.cli.terminal import err, escape_terminal, out
+from axvlm_ros.dispatch.params_file import section_key
 from axvlm_ros.errors import BadRequestError, ModelError
 from axvlm_ros.extras import needs
 from axvlm_ros.replay.reports.files import check_outputs
@@ -49,6 +50,9 @@ def tune(
     reviewed_only: Annotated[
         bool, typer.Option('--reviewed-only', help="Leave out labels that are a model's answers.")
     ] = False,
+    independent: Annotated[
+        bool, typer.Option('--independent', help='The frames are unrelated photos, however alike.')
+    ] = False,
     as_json: Annotated[bool, typer.Option('--json', help='Print a JSON list, best first.')] = False,
     html: Html = None,
     params_file: ParamsFile = None,
@@ -65,17 +69,18 @@ def tune(
         if html:
             from axvlm_ros.replay.reports.tuning_page import write_tuning_page
     settings = read_settings(None, params_file, node)
+    section = section_key(params_file, node)
     questions, models = _distinct(question), _distinct(model) or [settings.model]
     if '' in models:
         raise BadRequestError('A --model is empty. Name one, or leave the option out.')
     check_wordings(questions, settings)
     specs = [read_spec(path, settings) for path in paths]
     sources = [path for spec in specs for path in spec.sources]
-    check_outputs(with_incomplete(html), [*paths, params_file, *sources])
+    check_outputs(with_incomplete(html), [*(spec.path for spec in specs), params_file, *sources])
     truth = select_labels(specs, settings, labels or (), questions, reviewed_only=reviewed_only)
     scores: list[Scores] = []
     with ExitStack() as cleanup:
-        dataset = read_dataset(truth, settings, cleanup)
+        dataset = read_dataset(truth, settings, cleanup, independent=independent)
         for line in fact_lines(dataset):
             (err if as_json else out).print(escape_terminal(line))
         for warning in dataset.warnings:
@@ -83,7 +88,7 @@ def tune(
 
         @cache
         def summary() -> Summary:
-            return Summary(dataset, rank(scores, dataset.groups), settings, node)
+            return Summary(dataset, rank(scores, dataset.groups), settings, section)
 
         reports: list[Report] = [lambda _: _show(summary(), as_json)]
         if html:

@@ -49,6 +49,15 @@ def read_params_file(path: Path, node: str | None = None) -> dict[str, Any]:
     return values
 
 
+def section_key(path: Path | None, node: str | None = None) -> str:
+    """The key under which more values reach the node that `read_params_file` reads for."""
+    if node:
+        return f'/{node.lstrip("/")}'
+    sections = _of_default_node(parse_params_file(path))[0] if path else []
+    named = [section for section in sections if section.node_name not in WILDCARDS]
+    return (named or sections)[-1].key if sections else f'/**/{_NAME}'
+
+
 def _of_node(file: ParamsFile, node: str) -> tuple[list[Section], str]:
     """Its sections, and what the user should know of the choice."""
     if sections := file.sections_for(node):

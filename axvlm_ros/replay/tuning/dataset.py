@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import numpy as np
+
 from axvlm_ros.dispatch import Settings
 from axvlm_ros.errors import BadRequestError
 from axvlm_ros.replay.search.wording import counted
@@ -27,7 +29,9 @@ class Dataset:
     """These are logged already."""
 
 
-def read_dataset(labels: Labels, settings: Settings, cleanup: ExitStack) -> Dataset:
+def read_dataset(
+    labels: Labels, settings: Settings, cleanup: ExitStack, *, independent: bool = False
+) -> Dataset:
     """Refuses labels of one class, before any model is loaded."""
     frames = read_frames(labels, settings, cleanup)
     usable, losses = frames.usable, _losses(frames)
@@ -40,11 +44,11 @@ def read_dataset(labels: Labels, settings: Settings, cleanup: ExitStack) -> Data
         )
         left_out = [f'Left out: {_left_out(labels)}.'] * bool(labels.left_out)
         raise BadRequestError('\n'.join([refusal, *left_out, *losses]))
-    groups = group_frames(
-        [frame.label for frame in usable],
-        [frame.thumbnail for frame in usable],
-        [frame.moments for frame in usable],
-    )
+    truth = [frame.label for frame in usable]
+    if independent:
+        groups = Groups(np.array(truth), np.arange(len(truth)))
+    else:
+        groups = group_frames(truth, [f.thumbnail for f in usable], [f.moments for f in usable])
     repeats = f'{counted(frames.repeats, "label")} of a picture that has one already'
     facts = {
         'Labels': f'{counted(len(labels.checks), "check")} of {questions}',
@@ -75,7 +79,7 @@ def _losses(frames: Frames) -> list[str]:
     if count := len(frames.contradictions):
         losses.append(
             f'Left out {counted(count, "frame")} with contradictory labels; correct them. '
-            + _some(frames.contradictions, ' ')
+            "A span includes its 'to'. " + _some(frames.contradictions, ' ')
         )
     return losses
 
@@ -86,8 +90,19 @@ def _doubts(frames: Sequence[LabelledFrame], groups: Groups) -> list[str]:
     if min(yes, no) < MIN_GROUPS:
         doubts.append(
             f'Too few labels: {counted(yes, "independent group")} of yes and {no:,} of no, where '
-            f'{MIN_GROUPS} of each are the least to go by. Label other scenes: more frames of the '
-            f'same scene, or within {GAP:g} s of these, add nothing.'
+            f'{MIN_GROUPS} of each are the least to go by. Label other scenes.'
+        )
+        if len(groups) < len(frames):
+            doubts[-1] += (
+                f' Frames count as one if they show the same scene, lie within {GAP:g} s, or '
+                'follow each other in a folder in like colours. If yours are unrelated photos, '
+                'give --independent.'
+            )
+    if kept := [frame.checks[0].kept_by for frame in frames if frame.checks[0].kept_by]:
+        doubts.append(
+            f'{len(kept):,} of {counted(len(frames), "frame")} were picked by `axvlm record '
+            f'{kept[0]:.40}`, so they are no fair sample: a watch that misses does not change. '
+            'The figures will not hold on the robot. Record with neither --changes nor --unsure.'
         )
     if count := sum(frame.checks[0].is_unreviewed for frame in frames):
         doubts.append(

@@ -18,10 +18,10 @@ GAP = 10.0
 """Seconds within which two frames are neighbours."""
 STRETCH = 20.0
 """The least seconds of each part, where a long run of neighbours is cut up."""
-_PICTURE_STEP = GAP / 3  # In a folder, three pictures to either side are neighbours.
 # The Bhattacharyya coefficient of colour histograms. At 1 Hz, five in six frames of a drive reach
 # it with the next, and under 1% of pairs of unrelated photos do. Pixels correlate in neither.
 _MIN_COLOUR_OVERLAP = 0.85
+_MIN_COLOUR_OVERLAP_IN_A_DRIVE = 0.7  # Where most pictures are like the next, a turn is no cut.
 # Looser than a watch's test for an unchanged scene, to let noise, shake and exposure through.
 _MAX_CHANGE = 24
 _MAX_CHANGED_CELLS = 15  # 2% of a thumbnail.
@@ -39,7 +39,7 @@ class Moment(NamedTuple):
 class _Timeline(NamedTuple):
     frames: Indices
     seconds: Floats
-    """Ascending. A folder's are made up, with a gap where a picture is unlike the last."""
+    """Ascending. A folder's are made up: 1 s a picture, and a gap where it is unlike the last."""
     is_folder: bool
 
 
@@ -112,23 +112,28 @@ def _timelines(
     for (_, is_folder), places in lines.items():
         times, frames = map(np.array, zip(*sorted(places), strict=True))
         if is_folder:
-            roots = np.sqrt([_histogram(thumbnails[frame]) for frame in frames])
-            is_alike = (roots[1:] * roots[:-1]).sum(1) >= _MIN_COLOUR_OVERLAP
-            times = np.cumsum([0, *np.where(is_alike, _PICTURE_STEP - 1e-6, 2 * GAP)])
+            times = _made_up_seconds(times, [thumbnails[frame] for frame in frames])
         yield _Timeline(frames, times, is_folder)
+
+
+def _made_up_seconds(numbers: Indices, thumbnails: Sequence[Rgb]) -> Floats:
+    roots = np.sqrt([_histogram(each) for each in thumbnails])
+    overlaps = (roots[1:] * roots[:-1]).sum(1)
+    is_drive = 2 * (overlaps >= _MIN_COLOUR_OVERLAP).sum() > len(overlaps)
+    least = _MIN_COLOUR_OVERLAP_IN_A_DRIVE if is_drive else _MIN_COLOUR_OVERLAP
+    steps = np.where(overlaps >= least, 1.0, 2 * GAP)
+    steps[np.diff(numbers) == 0] = 0  # Crops of one picture.
+    return np.cumsum([0, *steps])
 
 
 def _stretches(line: _Timeline, labels: Mask) -> Iterator[Indices]:
     """No cut depends on how many frames there are, so denser frames make no more stretches."""
-    if line.is_folder:
-        is_cut = (np.diff(line.seconds) > GAP) | np.diff(labels[line.frames])
-        yield from np.split(line.frames, np.flatnonzero(is_cut) + 1)
-        return
     for label in np.unique(labels[line.frames]):
         places = np.flatnonzero(labels[line.frames] == label)
         for run in np.split(places, np.flatnonzero(np.diff(line.seconds[places]) > GAP) + 1):
             seconds = line.seconds[run]
-            parts = max(int((seconds[-1] - seconds[0]) / STRETCH), 1)
+            # A folder's pictures may be far denser than its made-up seconds.
+            parts = 1 if line.is_folder else max(int((seconds[-1] - seconds[0]) / STRETCH), 1)
             cuts = np.linspace(seconds[0], seconds[-1], parts + 1)[1:-1]
             yield from np.split(line.frames[run], np.searchsorted(seconds, cuts))
 

@@ -8,7 +8,7 @@ import numpy as np
 from axvlm_ros.replay.search.wording import counted
 from axvlm_ros.replay.tuning.groups import Groups
 from axvlm_ros.replay.tuning.scoring import Scores
-from axvlm_ros.replay.tuning.statistics import Estimate, auc, is_better, proportion
+from axvlm_ros.replay.tuning.statistics import Estimate, auc, is_better, precision, share
 from axvlm_ros.replay.tuning.thresholds import (
     OFF,
     ON,
@@ -37,7 +37,7 @@ class Result:
 
     @property
     def is_usable(self) -> bool:
-        return self.auc.value > 0.5
+        return self.auc.value > 0.5 and ON in self.thresholds.states(self.scores.probabilities)
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,16 @@ class Ranking:
 
 
 def rank(all_scores: Sequence[Scores], groups: Groups) -> Ranking:
-    """By AUC; then by the share that is right when held out; then by the classes' distance."""
+    """The usable first, by AUC; then by the share that is right when held out, and the margin."""
     judged = [(scores, evaluate(scores, groups)) for scores in all_scores]
     results = [result for _, result in judged if result]
 
-    def merit(result: Result) -> tuple[float, float, float]:
+    def merit(result: Result) -> tuple[float, ...]:
         is_right = result.held_out == np.where(groups.labels, ON, OFF)
         known = np.nan_to_num(result.scores.probabilities, nan=0.5)
         distance = groups.means(known, True).mean() - groups.means(known, False).mean()
-        return round(result.auc.value, 9), round(groups.weights @ is_right, 9), distance
+        right = round(groups.weights @ is_right, 9)
+        return result.is_usable, round(result.auc.value, 9), right, distance
 
     results.sort(key=merit, reverse=True)
     for result in results:
@@ -73,7 +74,8 @@ def rank(all_scores: Sequence[Scores], groups: Groups) -> Ranking:
     if any(UNJUDGED in result.held_out for result in results):
         warnings.append(
             'Some figures are unknown, and the thresholds untested: once a group and its '
-            'neighbours are held out, one class has no frame left to fit to. Label other scenes.'
+            'neighbours are held out, one class has no frame left to fit to. Label at least '
+            'two scenes of each class, well apart.'
         )
     return Ranking(results, [scores for scores, result in judged if not result], warnings)
 
@@ -85,16 +87,20 @@ def evaluate(scores: Scores, groups: Groups) -> Result | None:
         return None
     states = cross_validate(probabilities, groups)
     fitted = _shares(thresholds.states(probabilities), groups)
-    precision, recall, unsure = map(_widened, _shares(states, groups), fitted)
-    result = Result(
-        scores, thresholds, states, auc(probabilities, groups), precision, recall, unsure
-    )
+    precise, recall, unsure = map(_widened, _shares(states, groups), fitted)
+    result = Result(scores, thresholds, states, auc(probabilities, groups), precise, recall, unsure)
     if result.auc.high < 0.5:
         result.warnings.append(
             'It is inverted: it says yes where the labels say no. Ask the opposite question.'
         )
+    elif result.auc.value <= 0.5:
+        result.warnings.append('On these labels it is no better than chance. Try other words.')
+    elif not result.is_usable:
+        result.warnings.append(
+            'It would never turn on: no threshold keeps its false alarms rare. Try other words.'
+        )
     elif result.auc.low <= 0.5:
-        result.warnings.append('On these labels it is no better than chance: its AUC may be 0.5.')
+        result.warnings.append('These labels are too few to tell it from chance. Label more.')
     if missing:
         result.warnings.append(
             f'It has no probability for {counted(missing, "frame")}, counted as unsure. '
@@ -105,12 +111,11 @@ def evaluate(scores: Scores, groups: Groups) -> Result | None:
 
 def _shares(states: States, groups: Groups) -> list[Estimate | None]:
     """Precision, recall and the share that is unsure."""
-    hits, false_alarms = (groups.means(states == ON, label).sum() for label in (True, False))
     is_judged, is_yes_judged = UNJUDGED not in states, UNJUDGED not in states[groups.labels]
     return [
-        proportion(hits, hits + false_alarms) if is_judged else None,
-        proportion(hits, groups.count(True)) if is_yes_judged else None,
-        proportion(groups.weights @ (states == UNSURE), len(groups)) if is_judged else None,
+        precision(states == ON, groups) if is_judged else None,
+        share(states == ON, groups, groups.labels) if is_yes_judged else None,
+        share(states == UNSURE, groups, np.full(len(states), True)) if is_judged else None,
     ]
 
 

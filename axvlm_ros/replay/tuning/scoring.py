@@ -44,6 +44,8 @@ def score(
     on_frame: Callable[[], object] = lambda: None,
 ) -> list[Scores]:
     """Loads `settings.model` and frees it. Its failure is not raised, but is the `problem`."""
+    # In one pass, a wording's probabilities would depend a little on the others.
+    settings = replace(settings, pack_questions=False)
     scores = [Scores(each, settings.model, np.full(len(frames), np.nan)) for each in questions]
     tasks = (
         replace(each.task(), queries=tuple(Query(q, yes_no=True, roi=each.roi) for q in questions))

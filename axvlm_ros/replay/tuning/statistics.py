@@ -1,4 +1,4 @@
-"""Estimates with 95% intervals, in which each group of frames counts once."""
+"""Estimates with 95% intervals, in which each group of frames is one observation."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from axvlm_ros.replay.tuning.groups import Floats, Groups
+from axvlm_ros.replay.tuning.groups import Floats, Groups, Mask
 
 _Z = 1.959963984540054
 
@@ -17,14 +17,38 @@ class Estimate(NamedTuple):
     high: float
 
 
-def proportion(successes: float, trials: float) -> Estimate | None:
+def proportion(value: float, trials: float) -> Estimate:
     """Wilson's interval, with continuity correction.
 
     A group that is partly right varies less than a coin, so it holds for fractions too.
     """
-    if not trials:
+    return _score_interval(value, lambda p: p * (1 - p) / trials, 0.5 / trials)
+
+
+def share(is_counted: Mask, groups: Groups, among: Mask) -> Estimate:
+    """Of those frames. Groups of unequal size are fewer trials: Kish's effective sample size."""
+    sizes = np.bincount(groups.numbers[among])
+    return proportion(is_counted[among].mean(), sizes.sum() ** 2 / (sizes**2).sum())
+
+
+def precision(is_on: Mask, groups: Groups) -> Estimate | None:
+    """Its interval joins those of the hits and the false alarms, by Zou and Donner's MOVER.
+
+    So a few long stretches of no leave it in doubt, even if they had no false alarm.
+    """
+    if not is_on.any():
         return None
-    return _score_interval(successes / trials, lambda p: p * (1 - p) / trials, 0.5 / trials)
+    hits, alarms = (
+        Estimate(*(among.sum() * each for each in share(is_on, groups, among)))
+        for among in (groups.labels, ~groups.labels)
+    )
+
+    def is_plausible(p: float) -> bool:
+        excess = (1 - p) * hits.value - p * alarms.value  # 0 at the true precision.
+        hit, alarm = (hits.low, alarms.high) if excess > 0 else (hits.high, alarms.low)
+        return abs(excess) <= math.hypot((1 - p) * (hits.value - hit), p * (alarms.value - alarm))
+
+    return _interval(groups.labels[is_on].mean(), is_plausible)
 
 
 def auc(probabilities: Floats, groups: Groups) -> Estimate:
@@ -75,13 +99,17 @@ def _score_interval(
     value: float, variance: Callable[[float], float], slack: float = 0.0
 ) -> Estimate:
     """The true values that `value` lies within `_Z` of their own standard errors of."""
-    value = min(max(round(value, 12), 0.0), 1.0)  # Sums of weights are not exact.
+    return _interval(value, lambda p: abs(p - value) <= slack + _Z * math.sqrt(variance(p)))
+
+
+def _interval(value: float, is_plausible: Callable[[float], bool]) -> Estimate:
+    value = min(max(round(float(value), 12), 0.0), 1.0)  # Sums of weights are not exact.
 
     def bound(outside: float) -> float:
         inside = value
         for _ in range(50):
             middle = (inside + outside) / 2
-            if abs(middle - value) <= slack + _Z * math.sqrt(variance(middle)):
+            if is_plausible(middle):
                 inside = middle
             else:
                 outside = middle

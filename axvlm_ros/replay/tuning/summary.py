@@ -31,7 +31,8 @@ class Summary:
     dataset: Dataset
     ranking: Ranking
     settings: Settings
-    node: str | None = None
+    section: str
+    """The key of the node's section in a parameter file."""
 
     @property
     def models(self) -> list[str]:
@@ -48,7 +49,7 @@ class Summary:
         """'' for a wording that no thresholds can mend."""
         if not result.is_usable:
             return ''
-        return parameter_text(result, self.dataset, self.settings, self.node)
+        return parameter_text(result, self.dataset, self.settings, self.section)
 
     @property
     def errors(self) -> list[str]:
@@ -65,7 +66,7 @@ class Summary:
         """For a terminal: the table, and the parameters of the best."""
         best = self.ranking.results[0]
         model = [f'Model: {without_secrets(best.scores.model)}'] * (len(self.models) == 1)
-        advice = ['No wording is better than chance, so there are no thresholds to suggest.']
+        advice = ['No wording tells yes from no, so there are no thresholds to suggest.']
         if text := self.parameters(best):
             advice = ['# Number 1, for the parameter file', *text.rstrip().split('\n')]
         return [*model, '', *self._table(), '', *_wrapped(LEGEND), '', *advice]

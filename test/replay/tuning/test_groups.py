@@ -67,10 +67,15 @@ def test_a_folder_joins_the_frames_of_a_pan_but_not_other_photos(step):
     assert folder([*pan, COFFEE, ASTRONAUT]).numbers.tolist() == [0] * len(pan) + [1, 2]
 
 
+def test_crops_of_one_picture_are_one_group():
+    crops = [make_thumbnail(each) for each in (CAT, COFFEE, ASTRONAUT)]
+    assert len(group_frames([True] * 3, crops, [[Moment('folder', 7, is_folder=True)]] * 3)) == 1
+
+
 def test_a_real_drive_has_few_groups_and_real_photos_have_many(test_data):
     extinguishers = {3, 4, 20, 34, 42, 43, 60, 72, 73, 82, 83}
     files = sorted(test_data.glob('corridor/*.jpg'))
     corridor = folder(list(map(as_rgb, files)), [int(f.stem) in extinguishers for f in files])
-    assert 7 <= corridor.count(True) <= 8
-    assert corridor.count(False) <= 20
+    assert 4 <= corridor.count(True) <= 6
+    assert corridor.count(False) <= 8
     assert len(folder(list(map(as_rgb, sorted(test_data.glob('coco/images/*')))))) >= 30

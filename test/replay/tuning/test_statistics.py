@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from axvlm_ros.replay.tuning.groups import Groups, Moment, group_frames
 from axvlm_ros.replay.tuning.ranking import evaluate
 from axvlm_ros.replay.tuning.scoring import Scores
-from axvlm_ros.replay.tuning.statistics import auc, is_better, proportion
+from axvlm_ros.replay.tuning.statistics import auc, is_better, precision, proportion
 
 
 def singles(yes, no, frames=1):
@@ -21,7 +21,7 @@ def result(probabilities, groups):
 @pytest.mark.parametrize(('hits', 'trials'), [(0, 1), (1, 1), (0, 9), (3, 14), (14, 14), (90, 200)])
 def test_a_proportion_has_scipys_interval(hits, trials):
     expected = stats.binomtest(hits, trials).proportion_ci(method='wilsoncc')
-    assert proportion(hits, trials) == pytest.approx((hits / trials, *expected))
+    assert proportion(hits / trials, trials) == pytest.approx((hits / trials, *expected))
 
 
 def test_the_auc_is_mann_whitneys_with_ties_and_has_newcombes_interval():
@@ -52,19 +52,35 @@ def test_intervals_have_a_width_when_everything_is_right():
     assert perfect.unsure.high > 0.1
 
 
-def test_more_frames_of_some_groups_change_no_figure():
+def test_denser_frames_change_no_figure():
+    groups = singles(10, 10)
+    values = expit(np.random.default_rng(1).normal(size=20) + 2 * groups.labels)
+    once, often = result(values, groups), result(values.repeat(30), singles(10, 10, 30))
+    for name in ('thresholds', 'auc', 'precision', 'recall', 'unsure'):
+        assert tuple(getattr(often, name)) == pytest.approx(tuple(getattr(once, name)))
+
+
+def test_precision_counts_each_frame_of_a_long_stretch_of_no():
+    sizes = np.repeat([2, 38], 20)
+    groups = Groups(np.repeat(np.arange(40) < 20, sizes), np.arange(40).repeat(sizes))
+    is_alarm = np.concatenate([np.arange(size) < 4 for size in sizes])
+    assert precision(is_alarm, groups).value == pytest.approx(40 / 120)
+    assert precision(groups.labels, groups).low < 0.3  # One stretch in ten might be all alarms.
+
+
+def test_more_frames_of_some_groups_move_no_threshold_and_narrow_no_interval():
     rng, groups = np.random.default_rng(1), singles(10, 10)
     values, repeats = expit(rng.normal(size=20) + 2 * groups.labels), rng.integers(1, 50, 20)
     dense = Groups(groups.labels.repeat(repeats), groups.numbers.repeat(repeats))
     once, often = result(values, groups), result(values.repeat(repeats), dense)
     assert often.thresholds == once.thresholds
-    for name in ('auc', 'precision', 'recall', 'unsure'):
-        assert getattr(often, name) == pytest.approx(getattr(once, name))
+    assert tuple(often.auc) == pytest.approx(tuple(once.auc))
+    assert often.recall.low < proportion(often.recall.value, 10).low
 
 
 def coverage(groups, noise, runs, distance=2.0):
     """How often each interval holds the true figure, where log odds are normal in each class."""
-    yes, no, held = groups.count(True), groups.count(False), []
+    yes, no, held = groups.labels.sum(), (~groups.labels).sum(), []
     for _ in range(runs):
         found = result(expit(noise() + distance * (groups.labels - 0.5)), groups)
         cuts = logit(np.array(found.thresholds))

@@ -74,6 +74,36 @@ def test_wordings_that_cannot_be_told_apart_and_few_labels_are_told(tmp_path):
     assert 'Too few labels: 4 independent groups of yes and 4 of no' in said
 
 
+def test_a_wording_that_would_never_turn_on_gets_no_parameters(tmp_path):
+    checks = [photo(tmp_path, n, 10 if 30 <= n < 45 else 90, n < 30) for n in range(60)]
+    [item], said = items(write_spec(tmp_path, checks))
+    assert (item['auc'], item['recall'], item['yaml']) == (0.75, 0, None)
+    assert 'never turn on' in said
+
+
+def test_frames_that_record_picked_get_a_warning_and_a_folder_stands_for_its_spec(tmp_path):
+    write_spec(tmp_path, photos(tmp_path, kept_by='--changes'))
+    assert '24 of 24 frames were picked by `axvlm record --changes`' in items(tmp_path)[1]
+
+
+def test_photos_that_look_alike_can_be_declared_independent(tmp_path):
+    spec = write_spec(tmp_path, photos(tmp_path))
+    for file in tmp_path.glob('*.png'):
+        picture = np.asarray(Image.open(file))
+        white = np.pad(picture, ((0, 100), (0, 100), (0, 0)), constant_values=255)
+        Image.fromarray(white).save(file)
+    [joined], said = items(spec)
+    assert (joined['groups'], 'give --independent' in said) == ({'yes': 1, 'no': 1}, True)
+    assert items(spec, '--independent')[0][0]['groups'] == {'yes': 12, 'no': 12}
+
+
+@pytest.mark.parametrize('section', ['/robot1/eyes', '/**', '/robot1/vlm'])
+def test_the_parameters_go_under_the_section_that_was_read(spec, tmp_path, section):
+    (params := tmp_path / 'robot.yaml').write_text(f'{section}: {{ros__parameters: {{seed: 1}}}}')
+    [item], _ = items(spec, '--params-file', params)
+    assert f'\n{section}:\n' in item['yaml']
+
+
 def test_wordings_share_an_encoding_and_get_the_probabilities_of_a_watch(tmp_path, monkeypatch):
     vlm, scores = toy(), []
     monkeypatch.setattr(executors, 'load', lambda *_, **__: nullcontext(vlm))
@@ -85,7 +115,7 @@ def test_wordings_share_an_encoding_and_get_the_probabilities_of_a_watch(tmp_pat
     for own in scores:
         settings = Settings.read({'watches': ['a'], 'watch.a.question': own.question})
         watched = [reading.probability for reading in readings(settings, vlm, pictures)]
-        assert own.probabilities == pytest.approx(watched, rel=1e-4, abs=0)
+        assert own.probabilities == pytest.approx(watched, rel=1e-9, abs=0)
 
 
 def test_a_watch_with_the_pasted_parameters_decides_as_judged(spec, tmp_path, events):
@@ -164,7 +194,7 @@ def test_the_table_fits_80_columns(spec):
     first = table.index(f'1 {PERSON}  [SmolVLM2-500M-Video-Instruct]')
     assert table[first - 1].split() == ['AUC', 'Precision', 'Recall', 'Unsure', 'On', 'Off']
     assert re.split('  +', table[first + 1].strip()) == [
-        *('1.00 (0.83-1.00)', '100% (69-100)', '100% (69-100)', '0% (0-18)', '0.60', '0.40')
+        *('1.00 (0.83-1.00)', '100% (75-100)', '100% (69-100)', '0% (0-18)', '0.60', '0.40')
     ]
 
 
