@@ -1,6 +1,8 @@
 """`axvlm console`: a live web page of a running node."""
 
 import asyncio
+import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,8 @@ import typer
 from axvlm_ros.cli.terminal import err, escape_terminal, out
 from axvlm_ros.extras import needs
 from axvlm_ros.ros import require_ros
+
+logger = logging.getLogger(__name__)
 
 HOST, PORT, FOLDER, MAX_MB = '127.0.0.1', 8650, Path('cases'), 500.0
 
@@ -46,6 +50,9 @@ def listening(
 
     access, folder = access_for(host), folder.absolute()
     cases = CaseFolder(folder, max_mb)
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        logger.warning('"Save as test" cannot write in \'%s\'. Give another --folder.', nearest)
 
     def serve(node: str, check: Callable[[], object]) -> None:
         with connect(node, check=check) as client, closing(Console(client, node, folder)) as ours:

@@ -5,6 +5,7 @@ One thread makes every call to it, and spins its client, so it needs no locks.
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -39,11 +40,11 @@ class Console:
         self._remote = remote = RemoteNode(client.node, name)
         self._requests = RemoteRequests(client.node, remote)
         self._evidence: EvidenceFeed | None = None
-        self._entries = Entries(lambda entry: self._send(entry.to_message(), entry.id))
+        self._entries = Entries(self._on_entry)
         self._watches = WatchHistory(client.node, remote, self._send)
         self.views = LiveViews(client.node, remote)
         self._asking = Asking(remote, self._requests, self._entries, self.views)
-        self.settings: Settings | None = None
+        self._settings: Settings | None = None
         """The node's, as they were last known."""
         self._run = 0
         self._shown: object = None
@@ -66,7 +67,7 @@ class Console:
         self._follow_node()
         for reading in self._watches:
             page.send(reading)
-        for entry in self._entries:
+        for entry in sorted(self._entries, key=lambda entry: entry.time):
             page.send(entry.to_message(), entry.id)
 
     def leave(self, page: Page) -> None:
@@ -96,14 +97,23 @@ class Console:
                 page.held = self.entry(command['entry'])
                 reply()
             case 'set_watch' | 'remove_watch':
-                values = watch_parameters(command, self._remote.require_settings())
-                self._remote.parameters.set(values, reply)
+                self._remote.require_settings()
+                self._remote.parameters.change(partial(watch_parameters, command), reply)
 
     def entry(self, entry_id: str) -> Entry:
         held = (page.held for page in self._pages if page.held and page.held.id == entry_id)
         if not (entry := self._entries.get(entry_id) or next(held, None)):
             raise BadRequestError('The console has forgotten that answer. Ask again.')
         return entry
+
+    def settings_of(self, entry: Entry) -> Settings:
+        """An answer may have come before the node's parameters were first read."""
+        return entry.settings or self._remote.require_settings()
+
+    def _on_entry(self, entry: Entry) -> None:
+        if entry.evidence and not entry.settings:
+            entry.settings = self._remote.settings
+        self._send(entry.to_message(), entry.id)
 
     def _follow_node(self) -> None:
         remote = self._remote
@@ -113,16 +123,16 @@ class Console:
             self.views.close()
             self._watches.close()
         if remote.settings:
-            self.settings = remote.settings
+            self._settings = remote.settings
             self._watches.follow(remote.settings)
             self._entries.keep_watches(remote.settings.watches)
         if monotonic() >= self._next_graph_query:
             self._next_graph_query = monotonic() + _GRAPH_PERIOD
             self.views.tick()
-        shown = (remote.status, remote.run, remote.health, self.settings)
+        shown = (remote.status, remote.run, remote.health, self._settings)
         if shown != self._shown or monotonic() >= self._next_state:
             self._shown, self._next_state = shown, monotonic() + _HEARTBEAT
-            self._send(state_message(remote, self.settings, self._folder), 'state')
+            self._send(state_message(remote, self._settings, self._folder), 'state')
 
     def _send(self, message: Message, subject: Hashable = None) -> None:
         for page in self._pages:

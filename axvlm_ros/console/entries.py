@@ -7,7 +7,8 @@ from time import monotonic
 from axvlm_ros.console.entry import Entry
 from axvlm_ros.dispatch.evidence import Evidence
 
-MAX_ENTRIES, MAX_BYTES = 100, 96_000_000
+MAX_ENTRIES, MAX_BYTES = 50, 48_000_000
+"""Of the pages' own, and as many of other clients'."""
 MAX_WATCH_ENTRIES, MAX_WATCH_BYTES = 8, 16_000_000
 """For each watch, apart from the rest: they would soon push out what people have asked."""
 _EVIDENCE_DELAY = 10.0  # The most seconds by which evidence may trail the reply.
@@ -17,12 +18,12 @@ _MAX_EARLY = 32
 class Entries:
     def __init__(self, on_change: Callable[[Entry], object]) -> None:
         self._on_change = on_change
-        self._by_watch: dict[str, dict[str, Entry]] = {}  # Under '': those of no watch.
+        self._lists: dict[tuple[str, bool], dict[str, Entry]] = {}  # By watch, and whether ours.
         self._own: list[Entry] = []  # Requests of pages, whose evidence is still to come.
         self._early: deque[Evidence] = deque(maxlen=_MAX_EARLY)
 
     def __iter__(self) -> Iterator[Entry]:
-        return (entry for entries in self._by_watch.values() for entry in entries.values())
+        return (entry for entries in self._lists.values() for entry in entries.values())
 
     def get(self, entry_id: str) -> Entry | None:
         return next((entry for entry in self if entry.id == entry_id), None)
@@ -32,7 +33,7 @@ class Entries:
         self.update(entry)
 
     def update(self, entry: Entry) -> None:
-        entries = self._by_watch.setdefault(entry.watch, {})
+        entries = self._lists.setdefault((entry.watch, entry.route == 'console'), {})
         entries[entry.id] = entry
         limits = (MAX_WATCH_ENTRIES, MAX_WATCH_BYTES) if entry.watch else (MAX_ENTRIES, MAX_BYTES)
         for old in [each for each in entries.values() if not each.pending and each is not entry]:
@@ -59,8 +60,7 @@ class Entries:
             self.update(Entry.of(evidence))
 
     def keep_watches(self, names: Collection[str]) -> None:
-        for watch in self._by_watch.keys() - {'', *names}:
-            del self._by_watch[watch]
+        self._lists = {key: each for key, each in self._lists.items() if key[0] in ('', *names)}
 
 
 def _expects_evidence(entry: Entry) -> bool:

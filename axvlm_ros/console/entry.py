@@ -2,13 +2,14 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
 from uuid import uuid4
 
 from axvlm_ros.console.page import Message
 from axvlm_ros.console.pictures import Box, Geometry
+from axvlm_ros.dispatch import Settings
 from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.engine import Answer, Roi, Sighting
 from axvlm_ros.replay.cases.checks import why_unsavable
@@ -28,8 +29,11 @@ class Entry:
     things: Sequence[str] = ()
     sightings: Sequence[Message] = ()
     evidence: Evidence | None = None
+    settings: Settings | None = None
+    """The node's, when the evidence came."""
     id: str = field(default_factory=lambda: uuid4().hex)
     time: float = field(default_factory=monotonic)
+    """When it was asked; for another client's, when its frame was new."""
     seconds: float | None = None
 
     @classmethod
@@ -38,6 +42,7 @@ class Entry:
         entry = cls(_kind_of(evidence), evidence.answer, evidence.route, things=evidence.things)
         usage = evidence.answer.usage
         entry.seconds = usage.encode_time + usage.prefill_time + usage.decode_time or None
+        entry.time -= evidence.age
         entry.attach(evidence)
         return entry
 
@@ -74,6 +79,8 @@ class Entry:
 
     def to_message(self) -> Message:
         answer, evidence = self.answer, self.evidence
+        if evidence and evidence.has_thresholds:
+            answer = replace(answer, text=evidence.decision, choice=evidence.decision)
         is_undecided = answer.ok and bool(answer.choices) and not answer.choice
         shared = ('error', 'camera', 'question', 'text', 'choice', 'choices', 'probabilities')
         own = ('id', 'time', 'kind', 'route', 'watch', 'pending', 'roi', 'things', 'sightings')

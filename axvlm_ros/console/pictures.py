@@ -10,7 +10,7 @@ from axvlm_ros.dispatch import Scene
 from axvlm_ros.engine import Roi
 from axvlm_ros.frames.messages import size_of
 
-MAX_WIDTH = 1280
+MAX_SIDE = 1280
 _QUALITY = 80
 
 Box = Sequence[float]
@@ -47,11 +47,11 @@ class Geometry:
         return Roi(left, top, right - left, bottom - top)
 
 
-def upright_jpeg(scene: Scene, max_width: int = MAX_WIDTH) -> bytes:
+def upright_jpeg(scene: Scene, max_width: int = MAX_SIDE) -> bytes:
     """The whole frame, even if it is blind."""
     [picture] = replace(scene, rotate=0, roi=Roi(), detect_blind=False).pictures()
     image, file = Image.fromarray(picture), BytesIO()
-    limit = (MAX_WIDTH, max_width) if scene.rotate % 180 else (max_width, MAX_WIDTH)
+    limit = (MAX_SIDE, max_width) if scene.rotate % 180 else (max_width, MAX_SIDE)
     image.thumbnail(limit, Image.Resampling.BILINEAR, reducing_gap=1)
     image.rotate(-scene.rotate, expand=True).save(file, 'JPEG', quality=_QUALITY)
     return file.getvalue()

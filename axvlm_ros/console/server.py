@@ -6,6 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -18,7 +19,7 @@ from axvlm_ros.console.commands import TRUTH_FIELDS, check_command, read_command
 from axvlm_ros.console.console import Console
 from axvlm_ros.console.live_view import LiveView
 from axvlm_ros.console.page import Message, Page
-from axvlm_ros.console.pictures import MAX_WIDTH, upright_jpeg
+from axvlm_ros.console.pictures import MAX_SIDE, upright_jpeg
 from axvlm_ros.errors import BadRequestError, VlmError
 from axvlm_ros.frames.history import Frame
 from axvlm_ros.replay.cases.checks import Truth
@@ -88,7 +89,7 @@ class Server:
 
     async def _serve_frame(self, request: web.Request) -> web.StreamResponse:
         try:
-            width = min(max(int(request.query.get('width', MAX_WIDTH)), _MIN_WIDTH), MAX_WIDTH)
+            width = min(max(int(request.query.get('width', MAX_SIDE)), _MIN_WIDTH), MAX_SIDE)
             entry = await self._in_ros(self._console.entry, request.match_info['entry'])
         except (ValueError, VlmError) as error:
             raise web.HTTPNotFound(text=str(error)) from error
@@ -141,8 +142,9 @@ class Server:
 
     async def _save(self, command: Message) -> Message:
         entry = await self._in_ros(self._console.entry, command['entry'])
-        if entry.unsavable or not entry.evidence or not (settings := self._console.settings):
+        if entry.unsavable or not entry.evidence:
             raise BadRequestError(entry.unsavable)
+        settings = await self._in_ros(self._console.settings_of, entry)
         truth = Truth(**{key: command[key] for key in TRUTH_FIELDS if key in command})
         saved = await asyncio.to_thread(self._cases.save, entry.evidence, settings, truth)
         return {'spec': str(saved.spec), 'picture': str(saved.picture), 'command': saved.command}
@@ -171,7 +173,7 @@ async def _send_picture(
     if not picture:
         await websocket.send_json({})
         return shown
-    width, height = picture.geometry.upright_size
-    await websocket.send_json({'width': width, 'height': height, 'problem': ''})
+    age = monotonic() - picture.frame.arrived
+    await websocket.send_json({**asdict(picture.geometry), 'age': age})
     await websocket.send_bytes(picture.jpeg)
     return picture.frame

@@ -19,9 +19,12 @@ def watch_parameters(command: Message, settings: Settings) -> dict[str, Any]:
     if not name:
         raise BadRequestError('The watch needs a name, such as door.')
     fields = {field: command[field] for field in WATCH_FIELDS if field in command}
-    fields['question'] = escape_ros_string(fields.get('question', '')).strip()
-    if not fields['question']:
-        raise BadRequestError('The watch needs a question, such as: Is there a person?')
+    if name not in watches and not command.get('is_new', True):
+        raise BadRequestError(f"The watch '{name}' has been removed meanwhile. Add it again.")
+    if 'question' in fields or name not in watches:
+        fields['question'] = escape_ros_string(fields.get('question', '')).strip()
+        if not fields['question']:
+            raise BadRequestError('The watch needs a question, such as: Is there a person?')
     values = {f'watch.{name}.{field}': value for field, value in fields.items()}
     if name not in watches:
         values['watches'] = [*watches, name]

@@ -1,4 +1,4 @@
-"""The readings of each watch over the last minutes, so that a new page's plots start full."""
+"""The readings of each watch since a page has been open, so that a second one has them too."""
 
 import math
 from collections import deque
@@ -34,8 +34,12 @@ class WatchHistory:
         """A watch that is about something else now starts afresh."""
         subjects = {name: (each.question, each.camera) for name, each in settings.watch.items()}
         for name, watch in list(self._watches.items()):
-            if watch.subject != subjects.get(name):
+            if name not in subjects:
                 self._watches.pop(name).feed.close()
+            elif watch.subject != subjects[name]:
+                # Its feed stays: a new one would be sent the old wording's latched state.
+                watch.readings.clear()
+                self._watches[name] = watch._replace(subject=subjects[name])
         for name in subjects.keys() - self._watches.keys():
             feed = WatchFeed(self._node, f'{self._remote.name}/watch/{name}')
             self._watches[name] = _Followed(subjects[name], feed, deque(maxlen=MAX_READINGS))

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image, RegionOfInterest
 
 from axvlm_ros.ros.tools.client import connect
@@ -36,7 +38,7 @@ class Rig:
         self._messages = dict.fromkeys(CAMERAS)
         self._publishers = {name: client.node.create_publisher(Image, name, 10) for name in CAMERAS}
 
-    def start_node(self):
+    def start_node(self, more=()):
         parameters = {
             'model': self.server.url,
             'cameras': CAMERAS,
@@ -50,7 +52,7 @@ class Rig:
             'watch.standing.question': 'Is it red?',
             'watch.standing.period': 0.2,
         }
-        node = running_node(parameters, module='test.ros.node_with_colour_finder')
+        node = running_node(parameters | dict(more), module='test.ros.node_with_colour_finder')
         self.node = self.node_process.enter_context(node).process
 
     def start_console(self):
@@ -85,6 +87,13 @@ class Rig:
         service = self.client.node.create_client(ChangeState, '/vlm/change_state')
         request = ChangeState.Request(transition=Transition(label=label))
         assert self.client.call(service, request).success
+
+    def set(self, values):
+        """As another client of the node."""
+        service = self.client.node.create_client(SetParameters, '/vlm/set_parameters')
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        reply = self.client.call(service, SetParameters.Request(parameters=parameters))
+        assert all(result.successful for result in reply.results)
 
     def silence(self, camera):
         self._messages[camera] = None

@@ -93,6 +93,20 @@ def test_a_finds_boxes_are_on_the_live_picture_and_on_its_own_frame(page, page_r
     expect(box).to_have_count(0)
 
 
+def test_boxes_and_a_region_go_when_the_camera_is_turned(page, page_rig):
+    drag(page, (0.55, 0.1), (0.95, 0.4))
+    ask(page, 'green box', 'Find')
+    expect(camera(page).locator('.box')).to_be_visible()
+    page_rig.set({'camera.front.rotate': 180})
+    canvas = camera(page).locator('canvas')
+    page_rig.client.wait_for(lambda: colour_at(canvas, 0.25, 0.75) == 'green', 'the turn')
+    expect(camera(page).locator('.box')).to_be_hidden(timeout=3000)  # Long before it expires.
+    page.get_by_role('radio', name='Text').check()
+    expect(camera(page).locator('.region')).to_be_hidden()
+    page_rig.set({'camera.front.rotate': 0})
+    page_rig.client.wait_for(lambda: colour_at(canvas, 0.75, 0.25) == 'green', 'the turn back')
+
+
 def test_a_recall_shows_a_thumbnail(page, page_rig):
     client = page_rig.client
     client.wait_for(lambda: client.recall(thing='green box').sightings, 'a recording')

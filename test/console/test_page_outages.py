@@ -90,7 +90,7 @@ def test_a_node_that_goes_and_comes_back_is_shown_as_that(page, page_rig):
     expect(page.locator('#banner')).to_contain_text('ros2 launch')
     expect(watch(page).locator('.state')).to_have_text('Cannot see')
 
-    page_rig.start_node()
+    page_rig.start_node({'watch.standing.period': 600.0})  # Its first reading must not be lost.
     expect(page.locator('#banner')).to_contain_text('The node has restarted.')
     expect(watch(page).locator('.state')).to_have_text('Yes')
     expect(page.locator('.camera.live')).to_have_count(2)

@@ -1,6 +1,7 @@
 """Tuning a watch on the page, and keeping mistakes as tests."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,31 @@ def test_new_thresholds_keep_the_plot(page, page_rig):
     page.get_by_role('button', name='Apply').click()
     expect(card.locator('.plot')).to_contain_text('0.25')
     expect(card.locator('path.yes')).to_be_visible()
+
+
+def test_an_edit_keeps_what_another_client_has_just_changed(page, page_rig):
+    page_rig.set({'watches': ['standing', 'theirs'], 'watch.theirs.question': 'Is it red?'})
+    add_watch(page, 'mine', 'Is it red?')
+    expect(watch(page, 'mine')).to_be_visible()
+    page.get_by_role('button', name='Edit theirs').click()
+    page_rig.set({'watch.theirs.question': 'Is it blue?'})
+    page.get_by_role('spinbutton', name='Turns no below').fill('0.15')
+    page.get_by_role('button', name='Apply').click()
+    expect(watch(page, 'theirs').locator('.plot')).to_contain_text('0.15')
+    assert watch(page, 'theirs').locator('.question').inner_text() == 'Is it blue?'
+    page_rig.set({'watches': ['standing']})
+    expect(page.locator('.watch')).to_have_count(1)
+
+
+def test_a_case_has_the_settings_that_its_answer_was_made_with(page, page_rig):
+    card = ask(page, 'What is there?')
+    expect(card.locator('.thumbnail')).to_be_visible()
+    page_rig.set({'min_confidence': 0.77, 'watch.standing.period': 0.3})
+    expect(watch(page)).to_contain_text('every 0.3 s')
+    card.get_by_role('button', name='Save as test').click()
+    assert 'min_confidence: 0.6\n' in Path(save(page, 'earlier')[-1]).read_text()
+    page_rig.set({'min_confidence': 0.6, 'watch.standing.period': 0.2})
+    shutil.rmtree(page_rig.folder / 'cases')
 
 
 def test_a_refused_watch_says_why_and_keeps_what_was_typed(page):

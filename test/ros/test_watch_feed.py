@@ -6,11 +6,13 @@ from unittest import mock
 
 import pytest
 
+from axvlm_ros.dispatch import watch
 from axvlm_ros.dispatch.health import Health, Level
 from axvlm_ros.ros.tools import watch_feed
 
 WATCHING, BLIND = Health(Level.OK, 'Watching.'), Health(Level.ERROR, 'The camera is blind.')
-NO_PROBABILITIES = Health(Level.WARN, 'The server gives no probabilities.')
+NO_PROBABILITIES = Health(Level.WARN, watch.NO_PROBABILITIES)
+LATE = Health(Level.WARN, 'Its reading is 8 s late.')
 
 
 @pytest.mark.parametrize(
@@ -20,6 +22,8 @@ NO_PROBABILITIES = Health(Level.WARN, 'The server gives no probabilities.')
         ([([0.9], None), ([True], None)], True),
         ([([False, math.nan], None)], None),
         ([([False, math.nan], BLIND)], None),
+        ([([True, math.nan], LATE)], None),
+        ([([False, math.nan], NO_PROBABILITIES), ([True, math.nan], BLIND)], True),
         ([([False, 0.1], WATCHING), ([math.nan], WATCHING)], None),
         ([([False, math.nan], NO_PROBABILITIES)], False),
         ([([False, math.nan], NO_PROBABILITIES), ([math.nan], NO_PROBABILITIES)], None),

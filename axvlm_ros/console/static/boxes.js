@@ -22,8 +22,8 @@ export function sightingBoxes(sightings) {
 }
 
 /** A picture that does not change, with `boxes` on it. */
-export function still(url, description, boxes) {
-  const image = el('img', { src: url, alt: description });
+export function still(url, description, boxes, loading = 'eager') {
+  const image = el('img', { loading, src: url, alt: description });
   const picture = el('div.picture', image, boxes);
   image.addEventListener('load', () => {
     picture.style.setProperty('--ratio', image.naturalWidth / image.naturalHeight);
@@ -42,5 +42,6 @@ export function frameOf(entry, width = 0) {
     url,
     'The frame that was asked about',
     [region, ...sightingBoxes(entry.sightings)].filter(Boolean),
+    width ? 'lazy' : 'eager', // Each thumbnail costs the robot a JPEG.
   );
 }

@@ -15,17 +15,18 @@ export class CameraStream {
   #socket = null;
   #timer;
   #isWanted = false;
-  #paintedAt = -Infinity;
+  #header;
+  #frameTime = -Infinity;
 
-  /** `paint` takes an ImageBitmap. */
+  /** `paint` takes an ImageBitmap, and its frame's `{width, height, rotate}` on the camera. */
   constructor(name, paint) {
     this.#name = name;
     this.#paint = paint;
   }
 
-  /** Seconds since this socket's last frame; Infinity if it has had none. */
+  /** Seconds since its last frame reached the console; Infinity if it has had none. */
   get age() {
-    return (performance.now() - this.#paintedAt) / 1000;
+    return performance.now() / 1000 - this.#frameTime;
   }
 
   /** The console subscribes to the camera only while some page wants it. */
@@ -51,7 +52,7 @@ export class CameraStream {
     clearTimeout(this.#timer);
     if (this.#socket) abandon(this.#socket);
     this.#socket = null;
-    this.#paintedAt = -Infinity;
+    this.#frameTime = -Infinity;
     this.problem = '';
   }
 
@@ -65,9 +66,10 @@ export class CameraStream {
     this.#after(SILENT_AFTER_MS, () => this.#reopen());
   }
 
-  #onHeader({ width, problem }) {
-    if (width) return; // Its JPEG follows.
-    this.problem = problem ?? this.problem;
+  #onHeader(header) {
+    this.#header = header;
+    if (header.width) return; // Its JPEG follows.
+    this.problem = header.problem ?? this.problem;
     this.#askForNext();
   }
 
@@ -77,8 +79,8 @@ export class CameraStream {
     if (socket !== this.#socket) return bitmap?.close();
     this.problem = bitmap ? '' : 'This browser could not decode the frame.';
     if (bitmap) {
-      this.#paintedAt = performance.now();
-      this.#paint(bitmap);
+      this.#frameTime = performance.now() / 1000 - this.#header.age;
+      this.#paint(bitmap, this.#header);
     }
     this.#after(this.pauseMs, () => this.#askForNext());
   }

@@ -13,6 +13,7 @@ export class CameraView {
   overlay = new Overlay();
   #stream;
   #canvas;
+  #geometry;
   #picture;
   #selector;
   #liveness = el('span.liveness');
@@ -21,7 +22,7 @@ export class CameraView {
 
   constructor(name, onSelect) {
     this.name = name;
-    this.#stream = new CameraStream(name, (bitmap) => this.#paint(bitmap));
+    this.#stream = new CameraStream(name, (bitmap, frame) => this.#paint(bitmap, frame));
     this.#canvas = el('canvas', { role: 'img', 'aria-label': `What camera ${name} sees` });
     this.#picture = el('div.picture', this.#canvas, this.overlay.boxes);
     this.region = new Region(this.#picture);
@@ -70,11 +71,16 @@ export class CameraView {
     this.overlay.tick(now, isLive);
   }
 
-  #paint(bitmap) {
+  #paint(bitmap, frame) {
     const { width, height } = bitmap;
+    const geometry = `${frame.width / frame.height} ${frame.rotate}`;
+    if (geometry !== (this.#geometry ?? geometry)) {
+      // They were drawn on a picture of another shape or rotation.
+      this.region.clear();
+      this.overlay.clear();
+    }
+    this.#geometry = geometry;
     if (this.#canvas.width !== width || this.#canvas.height !== height) {
-      // It was drawn on a picture of another shape, as before a new `rotate`.
-      if (this.#canvas.width * height !== this.#canvas.height * width) this.region.clear();
       Object.assign(this.#canvas, { width, height });
       this.element.style.setProperty('--ratio', width / height);
     }

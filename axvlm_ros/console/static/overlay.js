@@ -20,7 +20,7 @@ export class Overlay {
   #question = el('bdi');
   #age = el('span');
   #answer = el('p.answer', { dir: 'auto' });
-  #frame = el('img', { alt: '' });
+  #frame = el('img', { alt: '', loading: 'lazy' });
   caption = el(
     'div.caption',
     { hidden: '', 'aria-hidden': true }, // The list of answers has the same.

@@ -10,6 +10,7 @@ const NODE = {
   absent: { level: 'error', label: 'No node', title: 'The node is absent.' },
   silent: { level: 'error', label: 'Node silent', title: 'The node is silent.' },
   failed: { level: 'error', label: 'Model failed', title: 'The model failed to load.' },
+  incompatible: { level: 'error', label: 'Incompatible', title: 'The node cannot be followed.' },
 };
 const CONNECTING = { level: 'warn', label: 'Connecting' };
 const LOST = { level: 'error', label: 'Console lost', title: 'Nothing here is live.' };

@@ -10,7 +10,8 @@ export class WatchDialog {
   #form = this.#dialog.querySelector('form');
   #fields = this.#form.elements;
   #error = this.#form.querySelector('.error');
-  #isNew = true;
+  /** As it was when the dialog opened; undefined for a new one. */
+  #watch;
   #isBusy = false;
 
   constructor(connection) {
@@ -28,7 +29,7 @@ export class WatchDialog {
   open(watch) {
     const fields = this.#fields;
     const cameras = this.#connection.state?.cameras ?? [];
-    this.#isNew = !watch;
+    this.#watch = watch;
     this.#form.reset();
     this.#error.textContent = '';
     this.#dialog.querySelector('h2').textContent = watch
@@ -39,8 +40,8 @@ export class WatchDialog {
     fields.camera.replaceChildren(
       ...cameras.map(({ name }, index) => new Option(name, valueOf(name, index))),
     );
-    fields.watch.closest('label').hidden = !this.#isNew;
-    fields.discard.hidden = this.#isNew;
+    fields.watch.closest('label').hidden = Boolean(watch);
+    fields.discard.hidden = !watch;
     if (watch) {
       fields.watch.value = watch.name;
       for (const name of ['question', 'camera', ...NUMBERS]) fields[name].value = watch[name];
@@ -48,14 +49,16 @@ export class WatchDialog {
     this.#dialog.showModal();
   }
 
+  /** Only those that were edited, so that what others changed meanwhile stays. */
   #values() {
     const fields = this.#fields;
-    return {
+    const values = {
       ...Object.fromEntries(NUMBERS.map((name) => [name, fields[name].valueAsNumber])),
       question: fields.question.value.trim(),
       camera: fields.camera.value,
-      is_new: this.#isNew,
     };
+    const edited = Object.entries(values).filter(([name, value]) => value !== this.#watch?.[name]);
+    return { ...Object.fromEntries(edited), is_new: !this.#watch };
   }
 
   async #send(type, values, outcome) {

@@ -8,20 +8,23 @@ export class Watches {
   #actions;
   #list = document.querySelector('#watches ul');
   #cards = new Map();
-  /** The run of the node while it is ready, and otherwise null. */
-  #readyRun = null;
+  #isReady = false;
+  #run = null;
 
   constructor(connection, actions) {
     this.#connection = connection;
     this.#actions = actions;
-    connection.on('reset', () => this.#cards.forEach((card) => card.restart()));
+    connection.on('reset', () => {
+      this.#run = null;
+      this.#cards.forEach((card) => card.restart());
+    });
     connection.on('state', (state) => this.#onState(state));
     connection.on('reading', (reading) => this.#cards.get(reading.watch)?.readings.add(reading));
     connection.on('entry', (entry) => {
       // While no page is open the console hears no answers, so an earlier one may not be the latest.
       if (entry.time >= connection.openedAt) this.#cards.get(entry.watch)?.offer(entry);
     });
-    connection.on('lost', () => this.#setReadyRun(null));
+    connection.on('lost', () => this.#setStatus(false, this.#run));
   }
 
   tick() {
@@ -45,15 +48,16 @@ export class Watches {
       this.#list,
       [...this.#cards.values()].map((card) => card.element),
     );
-    this.#setReadyRun(node.status === 'ready' ? node.run : null);
+    this.#setStatus(node.status === 'ready', node.run);
   }
 
   /** What was read before an outage or a restart must not come back as current after it. */
-  #setReadyRun(run) {
-    if (run === null || run !== (this.#readyRun ?? run)) {
+  #setStatus(isReady, run) {
+    if ((this.#isReady && !isReady) || run !== (this.#run ?? run)) {
       this.#cards.forEach((card) => card.readings.withdraw(this.#connection.now));
     }
-    this.#readyRun = run;
+    this.#isReady = isReady;
+    this.#run = run;
     this.tick();
   }
 }

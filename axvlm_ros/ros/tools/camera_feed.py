@@ -37,7 +37,8 @@ class CameraFeed:
             return
         self.problem = self._video.problem
         try:
-            qos = source.qos(source.all_reliable, depth=queue_depth(source.offered_kind()))
+            reliable = source.all_reliable and self.settings.reliability != 'best_effort'
+            qos = source.qos(reliable, depth=queue_depth(source.offered_kind()))
             source.subscribe(qos, self._on_message)
         except RuntimeError as error:  # Another camera still holds the topic's other type.
             self.problem = str(error)

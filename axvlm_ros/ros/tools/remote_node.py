@@ -29,6 +29,7 @@ class NodeStatus(Enum):
     LOADING = 'loading'
     INACTIVE = 'inactive'
     FAILED = 'failed'
+    INCOMPATIBLE = 'incompatible'
     READY = 'ready'
 
 
@@ -118,6 +119,8 @@ class RemoteNode:
                 f'{self.name} has not reported for {silence:.0f} s. It has crashed or hangs, or '
                 'the network is down. Check its log, and restart it.'
             )
+        if self.parameters.problem:
+            return NodeStatus.INCOMPATIBLE, self.parameters.problem
         if not (model := self.health.get('model')) or not self.settings:
             return NodeStatus.LOADING, f'Waiting for the first report of {self.name}.'
         if model.level is Level.WARN:

@@ -7,7 +7,7 @@ from typing import Any
 from std_msgs.msg import Bool, Float32
 
 from axvlm_ros.dispatch.health import Health, Level
-from axvlm_ros.dispatch.watch import Reading
+from axvlm_ros.dispatch.watch import NO_PROBABILITIES, Reading
 from axvlm_ros.ros.qos import LATCHED
 
 _PAIRING = 0.05  # Seconds. The state is sent first, but DDS keeps no order between topics.
@@ -18,6 +18,7 @@ class WatchFeed:
         self._node = node
         self._state: bool | None = None
         self._has_new_state = False
+        self._has_no_probabilities = False
         self._probability = math.nan
         self._due = math.inf
         self._subscriptions = [
@@ -28,16 +29,19 @@ class WatchFeed:
     def take(self, health: Health | None) -> Reading | None:
         """The reading that has come since the last call, if any. `health` is the watch's."""
         is_nan = math.isnan(self._probability)
+        is_told = health is not None and health.message == NO_PROBABILITIES
+        self._has_no_probabilities = is_nan and (is_told or self._has_no_probabilities)
         if monotonic() < self._due or (self._state is None and not is_nan):
             return None
         has_new_state, self._has_new_state, self._due = self._has_new_state, False, math.inf
         if not is_nan:
             return Reading(self._state, self._probability)
-        if not health or health.level is Level.OK:  # The report is up to a second behind.
-            return Reading(None)
-        # From a server that gives no probabilities, a state comes with each NaN, and a warning.
-        has_state = has_new_state and health.level is Level.WARN
-        return Reading(self._state if has_state else None, problem=health.message)
+        if has_new_state and self._has_no_probabilities:  # Then a state comes with each NaN.
+            return Reading(self._state, problem=NO_PROBABILITIES)
+        # The report is up to a second behind, so only an error is surely about this.
+        return Reading(
+            None, problem=health.message if health and health.level is Level.ERROR else ''
+        )
 
     def close(self) -> None:
         for subscription in self._subscriptions:
