@@ -80,7 +80,10 @@ def test_a_finds_boxes_are_on_the_live_picture_and_on_its_own_frame(page, page_r
     box = camera(page, 'rear').locator('.box')
     expect(box).to_have_text('green box 85%')
     assert fractions(box) == pytest.approx([0.5, 0, 0.5, 0.5], abs=0.01)
-    expect(camera(page, 'rear').locator('.boxes-age')).to_contain_text('Boxes from')
+    age = camera(page, 'rear').locator('.boxes-age')
+    expect(age).to_contain_text('Boxes from')
+    chip, label = age.bounding_box(), box.locator('.tag').bounding_box()
+    assert label['y'] >= chip['y'] + chip['height']  # Or a phone's chips would cover it.
 
     page_rig.show(ALL_BLUE, 'rear')
     card.get_by_role('button', name='Show its frame').click()

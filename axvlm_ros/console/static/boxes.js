@@ -7,8 +7,8 @@ export function place(element, box) {
   const [left, top, width, height] = box.map((fraction) => `${100 * fraction}%`);
   Object.assign(element.style, { left, top, width, height });
   // These keep its label inside the picture.
-  element.classList.toggle('at-top', box[1] < 0.08);
-  element.classList.toggle('at-right', box[0] > 0.7);
+  element.style.setProperty('--top', box[1]);
+  element.classList.toggle('at-right', box[0] > 0.55);
   return element;
 }
 
