@@ -43,7 +43,8 @@ class HealthMonitor:
         self._inspector = inspector
         self._is_inspecting = False
         self._last_report = runtime.clock.steady()
-        self._last_counts = dict.fromkeys(runtime.cameras, (0, 0))
+        self._last_received = dict.fromkeys(runtime.cameras, 0)
+        self._counts_at_loss_check = dict.fromkeys(runtime.cameras, (0, 0))
 
     def tick(self) -> None:
         elapsed = self._runtime.clock.steady() - self._last_report
@@ -82,9 +83,8 @@ class HealthMonitor:
 
     def _camera(self, camera: Camera, elapsed: float) -> Health:
         transport = camera.transport
-        received_before, lost_before = self._last_counts[camera.name]
-        self._last_counts[camera.name] = camera.received, transport.lost
-        received, lost = camera.received - received_before, transport.lost - lost_before
+        received = camera.received - self._last_received[camera.name]
+        self._last_received[camera.name] = camera.received
         values = {
             'topic': transport.topic,
             'reliability': 'reliable' if transport.reliable else 'best_effort',
@@ -100,8 +100,7 @@ class HealthMonitor:
             return Health(Level.ERROR, f'{camera}: {problem} {transport.alternatives()}', values)
         if camera.video_problem:
             return Health(Level.WARN, f'{camera}: {camera.video_problem}', values)
-        if lost > _LOSS_TOLERATED * (received + lost):
-            loss = f'{camera} lost {lost} of {received + lost} frames.'
+        if loss := self._loss(camera):
             return Health(Level.WARN, f'{loss} {transport.advice}', values)
         if caveat := frames.caveat(message):
             return Health(Level.WARN, f'{camera}: {caveat}', values)
@@ -109,6 +108,14 @@ class HealthMonitor:
             remedy = f'To refuse such frames, set camera.{camera.name}.detect_frozen.'
             return Health(Level.WARN, f'{problem} {remedy}', values)
         return Health(Level.OK, 'Receiving frames.', values)
+
+    def _loss(self, camera: Camera) -> str:
+        """Since the last call, so that a worse problem only puts the warning off."""
+        received_before, lost_before = self._counts_at_loss_check[camera.name]
+        self._counts_at_loss_check[camera.name] = camera.received, camera.transport.lost
+        lost = camera.transport.lost - lost_before
+        sent = camera.received - received_before + lost
+        return f'{camera} lost {lost} of {sent} frames.' if lost > _LOSS_TOLERATED * sent else ''
 
     def _queue(self) -> Health:
         waiting, size = self._runtime.scheduler.waiting, self._runtime.settings.queue_size

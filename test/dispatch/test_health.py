@@ -100,6 +100,17 @@ def test_losing_over_a_tenth_of_the_frames_is_a_warning_while_it_lasts(rig, lost
     assert problems(rig) == {}
 
 
+def test_a_loss_during_a_worse_problem_is_told_after_it(rig):
+    frame = rig.showing.pop('front')
+    rig.run_for(3)
+    rig.runtime.cameras['front'].transport.lost += 30
+    rig.run_for(1)
+    assert rig.health['camera front'].level is Level.ERROR
+    rig.showing['front'] = frame
+    rig.run_for(1)
+    assert 'lost 30 of' in rig.health['camera front'].message
+
+
 def test_a_full_queue_and_a_late_watch_are_warnings(rig):
     rig.runtime.change_settings({'watch.red.period': 5})
     rig.send(), rig.send()
