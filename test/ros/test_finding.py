@@ -189,7 +189,7 @@ def test_a_signal_answers_the_finds_that_are_waiting(server):
 def test_interfaces_from_before_an_upgrade_give_the_remedy(module):
     script = (
         'import sys, axvlm_interfaces.msg as msg, axvlm_interfaces.srv as srv\n'
-        'del msg.Sighting, srv.Find, srv.Recall\n'
+        'del msg.Evidence, msg.Sighting, srv.Find, srv.Recall\n'
         f'from {module} import main\n'
         'sys.exit(main())'
     )
