@@ -12,11 +12,12 @@ import typer
 
 from axvlm_ros.cli.terminal import err, escape_terminal, out
 from axvlm_ros.extras import needs
+from axvlm_ros.replay.cases.folder import MAX_MB, CaseFolder
 from axvlm_ros.ros import require_ros
 
 logger = logging.getLogger(__name__)
 
-HOST, PORT, FOLDER, MAX_MB = '127.0.0.1', 8650, Path('cases'), 500.0
+HOST, PORT, FOLDER = '127.0.0.1', 8650, Path('cases')
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The page's port; 0 picks a free one.")]
 
@@ -45,7 +46,6 @@ def listening(
         from axvlm_ros.console.console import Console
         from axvlm_ros.console.listener import access_for, address_of, listen
         from axvlm_ros.console.server import Server
-    from axvlm_ros.replay.cases.folder import CaseFolder
     from axvlm_ros.ros.tools.client import connect
 
     access, folder = access_for(host), folder.absolute()

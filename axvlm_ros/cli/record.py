@@ -15,7 +15,7 @@ import typer
 
 from axvlm_ros.cli.terminal import escape_terminal, out
 from axvlm_ros.dispatch.evidence import Evidence
-from axvlm_ros.replay.cases.folder import CaseFolder, FolderFullError
+from axvlm_ros.replay.cases.folder import MAX_MB, CaseFolder, FolderFullError
 from axvlm_ros.replay.cases.recorder import Recorder
 from axvlm_ros.ros import require_ros
 
@@ -36,7 +36,7 @@ def record(
     node: Annotated[str, typer.Option(help="The running node's full name.")] = '/vlm',
     max_mb: Annotated[
         float, typer.Option(help='Stop before the folder holds more megabytes than this.')
-    ] = 500.0,
+    ] = MAX_MB,
     unsure: Annotated[bool, typer.Option('--unsure', help='Keep only unsure answers.')] = False,
     changes: Annotated[
         bool,

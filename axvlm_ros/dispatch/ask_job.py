@@ -33,7 +33,6 @@ class AskJob(Job[list[Answer]]):
 
     # Set by `prepare`.
     _scene: Scene
-    _scene_time: float
     _history: Sequence[Turn]
     # Set by `run`, in a conversation: what the model was really asked.
     _wording: str
@@ -91,7 +90,7 @@ class AskJob(Job[list[Answer]]):
         self._conversations = self._runtime.conversations
         earlier = self._conversations.resume(self._first.conversation)
         self._conversation = earlier or Conversation(self._pick_scene(), clock.now)
-        self._scene, self._scene_time = self._conversation.scene_at(clock.now), clock.now
+        self._scene = self._conversation.scene_at(clock.now)
         self._history = self._conversation.turns
 
     def _pick_scene(self) -> Scene:
@@ -158,7 +157,7 @@ class AskJob(Job[list[Answer]]):
         listener.on_evidence(self._evidence(query, answer))
 
     def _evidence(self, query: Query, answer: Answer) -> Evidence:
-        if not answer.ok:
+        if not answer.ok or not self._conversation:
             return Evidence(answer, self._requester.route)
         return Evidence(
             answer,
@@ -167,7 +166,7 @@ class AskJob(Job[list[Answer]]):
             unsure=query.is_decision and not answer.choice,
             frame_count=len(self._scene.messages),
             earlier_turns=len(self._history),
-            age=self._scene.age + self._runtime.clock.now - self._scene_time,
+            age=self._conversation.scene_at(self._runtime.clock.now).age,
             yes_no=query.yes_no,
             json_schema=query.json_schema,
             locate=query.locate,

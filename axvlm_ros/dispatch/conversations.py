@@ -24,7 +24,7 @@ class Conversation:
 
     def scene_at(self, now: float) -> Scene:
         """The scene with its age brought up to `now`."""
-        return replace(self.scene, age=self.scene.age + max(now - self.started, 0.0))
+        return self.scene.aged(now - self.started)
 
 
 class Conversations:

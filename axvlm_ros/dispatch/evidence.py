@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from axvlm_ros.dispatch.scene import Scene
+from axvlm_ros.dispatch.thresholds import Thresholds
 from axvlm_ros.engine import Answer, Sighting
 
 
@@ -44,5 +45,5 @@ class Evidence:
         """The likeliest choice; for a watch, that of the nearer threshold, which may differ."""
         if not self.has_thresholds:
             return self.answer.text.strip()
-        middle = (self.on_above + self.off_below) / 2
+        middle = Thresholds(self.on_above, self.off_below).middle
         return 'yes' if self.answer.probabilities[0] > middle else 'no'

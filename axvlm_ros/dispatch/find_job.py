@@ -105,7 +105,7 @@ class FindJob(FindingsJob):
             answer,
             'find',
             scene,
-            age=scene.age + self._runtime.clock.now - self._scene_time,
+            age=scene.aged(self._runtime.clock.now - self._scene_time).age,
             things=things,
             sightings=findings.sightings,
             min_score=self._settings.finder_min_score,

@@ -1,7 +1,7 @@
 """What a question is about: camera messages, and how the model is to see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,10 @@ class Scene:
     def header(self) -> Header:
         header = self.messages[-1].header
         return Header(Stamp(int(header.stamp.sec), int(header.stamp.nanosec)), header.frame_id)
+
+    def aged(self, seconds: float) -> 'Scene':
+        """That much later. A clock that has jumped back makes it no younger."""
+        return replace(self, age=self.age + max(seconds, 0.0))
 
     def pictures(self) -> list[Rgb]:
         """Decoded, cropped to `roi` and rotated upright."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from axvlm_ros.dispatch.parameter import Changes, Parameter, parameter
+from axvlm_ros.dispatch.thresholds import Thresholds
 from axvlm_ros.engine import DEFAULT_QUESTION, Options, Request, Sampling
 from axvlm_ros.engine.extra_body import parse_extra_body
 from axvlm_ros.engine.options import CHOICES
@@ -49,6 +50,10 @@ class WatchSettings:
     period: float = parameter(1.0, 'Seconds between readings', low=0.01)
     on_above: float = parameter(0.7, 'The probability above which it turns true', high=1)
     off_below: float = parameter(0.3, 'The probability below which it turns false', high=1)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.on_above, self.off_below)
 
 
 @dataclass(frozen=True)

@@ -136,20 +136,19 @@ class Watch:
         self.cached, self._reading_time = result, time
         if self.withdraw_if_untrusted():
             return
+        if (verdict := self.verdict_of(answer)) is not None:
+            self.state = verdict
         if answer.probabilities:
-            threshold = self.settings.off_below if self.state else self.settings.on_above
-            self.state = answer.probabilities[0] > threshold
             self.reading = Reading(self.state, answer.probabilities[0])
         else:
-            self.state = answer.choice == 'yes' if answer.choice else self.state
             self.reading = Reading(self.state, problem=NO_PROBABILITIES)
         self._runtime.listener.on_reading(self.name, self.reading)
 
-    def is_unsure_of(self, answer: Answer) -> bool:
-        """Whether the answer would leave either state as it is."""
-        if not answer.probabilities:
-            return not answer.choice
-        return self.settings.off_below < answer.probabilities[0] <= self.settings.on_above
+    def verdict_of(self, answer: Answer) -> bool | None:
+        """None if the answer leaves either state as it is."""
+        if answer.probabilities:
+            return self.settings.thresholds.verdict(answer.probabilities[0])
+        return answer.choice == 'yes' if answer.choice else None
 
     def withdraw_if_untrusted(self) -> bool:
         """Turn unknown if the last result is too old, or the camera has gone blind since."""

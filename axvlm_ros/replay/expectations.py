@@ -9,6 +9,7 @@ from typing import Any
 
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.settings import WatchSettings
+from axvlm_ros.dispatch.thresholds import Thresholds
 from axvlm_ros.engine import Answer, Sighting
 from axvlm_ros.engine.things import bare_name
 from axvlm_ros.geometry.poses import Point
@@ -53,19 +54,17 @@ class ExpectedChoice:
 class ExpectedPastThreshold(ExpectedChoice):
     """Yes or no as a watch decides it from either state, which need not be the likeliest."""
 
-    on_above: float
-    off_below: float
+    thresholds: Thresholds
 
     def __str__(self) -> str:
         if self.choice == 'yes':
-            return f'yes (P(yes) above {self.on_above:g})'
-        return f'no (P(yes) at most {self.off_below:g})'
+            return f'yes (P(yes) above {self.thresholds.on_above:g})'
+        return f'no (P(yes) at most {self.thresholds.off_below:g})'
 
     def mismatch(self, answer: Answer) -> str:
         if (probability := probability_of('yes', answer)) is None:
             return super().mismatch(answer)
-        got = 'yes' if probability > self.on_above else 'unsure'
-        got = 'no' if probability <= self.off_below else got
+        got = {True: 'yes', False: 'no', None: 'unsure'}[self.thresholds.verdict(probability)]
         return '' if got == self.choice else f'got {got}, P(yes) = {probability:.3f}'
 
 

@@ -33,7 +33,7 @@ class ExpectedAgain(ExpectedChoice):
     @classmethod
     def of(cls, expected: ExpectedChoice) -> 'ExpectedAgain':
         if isinstance(expected, ExpectedPastThreshold):
-            return cls(expected.choice, tie=(expected.on_above + expected.off_below) / 2)
+            return cls(expected.choice, tie=expected.thresholds.middle)
         return cls(expected.choice)
 
     def __str__(self) -> str:

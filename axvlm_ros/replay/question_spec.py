@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from axvlm_ros.dispatch import Query, Settings
+from axvlm_ros.dispatch.thresholds import Thresholds
 from axvlm_ros.engine.request import YES_NO
 from axvlm_ros.errors import BadRequestError, did_you_mean
 from axvlm_ros.replay.expectations import (
@@ -15,7 +16,7 @@ from axvlm_ros.replay.expectations import (
 from axvlm_ros.replay.json_spec import read_equals, read_schema
 from axvlm_ros.replay.yaml_fields import Field
 
-THRESHOLD_KEYS = ('on_above', 'off_below')
+THRESHOLD_KEYS = Thresholds._fields
 DECISION_KEYS = ('expect', 'choices', 'min_confidence', *THRESHOLD_KEYS)
 TEXT_KEYS = ('contains', 'not_contains', 'matches', 'max_tokens', 'json_schema', 'equals')
 TRUTH = {'true': 'yes', 'false': 'no'}
@@ -55,17 +56,17 @@ def _choice_check(
         min_confidence = fields['min_confidence'].number(0, 1)
     query = Query(question=question, yes_no=not choices, choices=choices)
     if fields.keys() & set(THRESHOLD_KEYS):
-        return query, ExpectedPastThreshold(choice, min_confidence, *_thresholds(check, fields))
+        return query, ExpectedPastThreshold(choice, min_confidence, _thresholds(check, fields))
     return query, ExpectedChoice(choice, min_confidence)
 
 
-def _thresholds(check: Field, fields: Fields) -> tuple[float, float]:
+def _thresholds(check: Field, fields: Fields) -> Thresholds:
     if key := next((key for key in ('choices', 'min_confidence') if key in fields), None):
         raise fields[key].error(f"'{key}' does not go with a watch's thresholds; remove one.")
     if not fields.keys() >= set(THRESHOLD_KEYS):
         raise check.error("'on_above' and 'off_below' go together; give both, or neither.")
     on_above = fields['on_above'].number(0, 1)
-    return on_above, fields['off_below'].number(0, on_above)
+    return Thresholds(on_above, fields['off_below'].number(0, on_above))
 
 
 def choice_named(typed: str, choices: Sequence[str]) -> str | None:

@@ -16,3 +16,8 @@ def test_a_box_comes_back_in_the_cameras_own_pixels(rotate, roi):
     rows, columns = np.nonzero(picture[..., 0])
     box = Roi(columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1)
     assert scene.to_camera(box, picture) == Roi(20, 10, 7, 4)
+
+
+def test_a_scene_grows_older_and_never_younger():
+    scene = Scene([], age=0.5)
+    assert (scene.aged(2).age, scene.aged(-100).age) == (2.5, 0.5)

@@ -27,7 +27,7 @@ _MAX_PIXELS = 10**9 - 1  # A request may say "to the edge" with more digits than
 def summary(evidence: Evidence) -> str:
     """Who asked what through which camera, and the answer, on one line."""
     answer = evidence.answer
-    asker = ', '.join(filter(None, (f'{evidence.route} {evidence.watch}'.strip(), answer.camera)))
+    asker = ', '.join(filter(None, (_asker(evidence), answer.camera)))
     asked = '' if evidence.route == 'find' else f'{quoted(_cut(answer.question))} -> '
     return one_line(f'{asker}: {asked}{answer_words(evidence)}')
 
@@ -44,6 +44,10 @@ def answer_words(evidence: Evidence) -> str:
     turn = f' (turned the watch to {evidence.decision})'
     marks = ' (unsure)' * evidence.unsure + turn * evidence.watch_changed
     return (_cut(said) or quoted(_cut(answer.text))) + marks
+
+
+def _asker(evidence: Evidence) -> str:
+    return f'{evidence.route} {evidence.watch}'.strip()
 
 
 def _cut(text: str) -> str:
@@ -63,7 +67,7 @@ class Entry:
         evidence, scene = self.evidence, self.evidence.scene
         assert scene
         when = datetime.fromtimestamp(self.recorded_at).astimezone()
-        asker = f'{evidence.route} {evidence.watch}'.strip()
+        asker = _asker(evidence)
         camera = evidence.answer.camera and f'camera {evidence.answer.camera}'
         about = ', '.join(filter(None, (f'{when:%Y-%m-%d %H:%M:%S %z}', asker, camera, params)))
         is_text = not (evidence.answer.choices or is_find(evidence))

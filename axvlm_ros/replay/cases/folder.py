@@ -31,6 +31,7 @@ from axvlm_ros.yaml_file import MAX_BYTES, MAX_VALUES
 
 PARAMS = 'params.yml'
 """Not .yaml, so that FOLDER/*.yaml is only specs."""
+MAX_MB = 500.0
 _ATTEMPTS = 3
 
 
@@ -56,7 +57,7 @@ class Saved:
 class CaseFolder:
     """Any thread and any process may add to it. Nothing is written before the first case."""
 
-    def __init__(self, path: str | os.PathLike[str], max_mb: float = 500.0) -> None:
+    def __init__(self, path: str | os.PathLike[str], max_mb: float = MAX_MB) -> None:
         if not 0 < max_mb < math.inf:
             raise BadRequestError(f'--max-mb is {max_mb:g}; give a number of megabytes above 0.')
         self.path = Path(path).absolute()

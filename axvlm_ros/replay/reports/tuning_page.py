@@ -13,7 +13,7 @@ from axvlm_ros.replay.tuning.dataset import Dataset
 from axvlm_ros.replay.tuning.groups import Floats
 from axvlm_ros.replay.tuning.ranking import Result
 from axvlm_ros.replay.tuning.summary import COLUMNS, LEGEND, Summary, cells
-from axvlm_ros.replay.tuning.thresholds import OFF, ON, UNJUDGED, UNSURE
+from axvlm_ros.replay.tuning.thresholds import OFF, ON, UNJUDGED, UNSURE, states_of
 
 CARDS_PER_RESULT = 6
 _TICKS = (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999)
@@ -71,7 +71,7 @@ def write_tuning_page(path: Path, summary: Summary, cause: str = '') -> None:
 
 def _row(summary: Summary, result: Result) -> Row:
     dataset, probabilities = summary.dataset, result.scores.probabilities
-    states, xs = result.thresholds.states(probabilities), _x(probabilities)
+    states, xs = states_of(result.thresholds, probabilities), _x(probabilities)
     dots = []
     for order, number in enumerate(np.argsort(probabilities)):
         frame, probability = dataset.frames[number], probabilities[number]
@@ -108,7 +108,7 @@ def _mistakes(dataset: Dataset, result: Result) -> list[int]:
     """The worst frame of each group that has a wrong or unsure one; the worst first."""
     groups, probabilities = dataset.groups, result.scores.probabilities
     right = np.where(groups.labels, ON, OFF)
-    errors = np.abs(result.thresholds.states(probabilities) - right)
+    errors = np.abs(states_of(result.thresholds, probabilities) - right)
     held_out_errors = np.abs(result.held_out - right) * (result.held_out != UNJUDGED)
     distance = np.nan_to_num(np.abs(probabilities - groups.labels))
     worst: dict[int, int] = {}
@@ -120,7 +120,7 @@ def _mistakes(dataset: Dataset, result: Result) -> list[int]:
 
 def _card(dataset: Dataset, result: Result, number: int) -> Card:
     frame, probability = dataset.frames[number], result.scores.probabilities[[number]]
-    [state], held_out = result.thresholds.states(probability), result.held_out[number]
+    [state], held_out = states_of(result.thresholds, probability), result.held_out[number]
     check, planned = frame.checks[0], frame.planned
     lines = [
         f'Labelled {"yes" if frame.label else "no"}{" by the model" * check.is_unreviewed}',

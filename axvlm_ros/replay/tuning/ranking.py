@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from axvlm_ros.dispatch.thresholds import Thresholds
 from axvlm_ros.replay.search.wording import counted
 from axvlm_ros.replay.tuning.groups import Groups
 from axvlm_ros.replay.tuning.scoring import Scores
@@ -15,9 +16,9 @@ from axvlm_ros.replay.tuning.thresholds import (
     UNJUDGED,
     UNSURE,
     States,
-    Thresholds,
     cross_validate,
     fit,
+    states_of,
 )
 
 
@@ -37,7 +38,7 @@ class Result:
 
     @property
     def is_usable(self) -> bool:
-        return self.auc.value > 0.5 and ON in self.thresholds.states(self.scores.probabilities)
+        return self.auc.value > 0.5 and ON in states_of(self.thresholds, self.scores.probabilities)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def evaluate(scores: Scores, groups: Groups) -> Result | None:
     if 2 * missing > len(probabilities) or not (thresholds := fit(probabilities, groups)):
         return None
     states = cross_validate(probabilities, groups)
-    fitted = _shares(thresholds.states(probabilities), groups)
+    fitted = _shares(states_of(thresholds, probabilities), groups)
     precise, recall, unsure = map(_widened, _shares(states, groups), fitted)
     result = Result(scores, thresholds, states, auc(probabilities, groups), precise, recall, unsure)
     if result.auc.high < 0.5:

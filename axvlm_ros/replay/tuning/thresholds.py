@@ -1,27 +1,21 @@
 """Fitting a watch's thresholds, and judging them on groups that they were not fitted to."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
+from axvlm_ros.dispatch.thresholds import Thresholds
 from axvlm_ros.replay.tuning.groups import Floats, Groups, Mask
 
 ON, UNSURE, OFF, UNJUDGED = 1, 0, -1, -2
 States = NDArray[np.int_]
 
+_STATES = {True: ON, None: UNSURE, False: OFF}
 _ODDS = 3  # A state changes only where the labels are three to one for it.
 
 
-class Thresholds(NamedTuple):
-    on_above: float
-    off_below: float
-
-    def states(self, probabilities: Floats) -> States:
-        """As a watch compares them. A frame with no probability is unsure."""
-        return np.select(
-            [probabilities > self.on_above, probabilities <= self.off_below], [ON, OFF], UNSURE
-        )
+def states_of(thresholds: Thresholds, probabilities: Floats) -> States:
+    """A frame with no probability is unsure."""
+    return np.array([_STATES[thresholds.verdict(each)] for each in probabilities], int)
 
 
 def fit(probabilities: Floats, groups: Groups, among: Mask | bool = True) -> Thresholds | None:
@@ -52,7 +46,7 @@ def cross_validate(probabilities: Floats, groups: Groups) -> States:
     for group in range(len(groups)):
         if thresholds := fit(probabilities, groups, groups.apart_from(group)):
             own = groups.numbers == group
-            states[own] = thresholds.states(probabilities[own])
+            states[own] = states_of(thresholds, probabilities[own])
     states[np.isin(groups.labels, groups.labels[states == UNJUDGED])] = UNJUDGED
     return states
 

@@ -4,7 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from axvlm_ros.replay.tuning.groups import Groups, Moment, group_frames
-from axvlm_ros.replay.tuning.thresholds import OFF, ON, UNJUDGED, UNSURE, cross_validate, fit
+from axvlm_ros.replay.tuning.thresholds import (
+    OFF,
+    ON,
+    UNJUDGED,
+    UNSURE,
+    cross_validate,
+    fit,
+    states_of,
+)
 
 PROBABILITIES = st.lists(st.floats(0, 1) | st.sampled_from([0, 0.3, 1]), min_size=1, max_size=8)
 
@@ -43,7 +51,7 @@ def test_the_rounded_thresholds_are_valid_and_no_cut_costs_less(yes, no):
 def test_a_group_is_judged_by_thresholds_that_never_saw_it():
     values = np.array([0.9, 0.9, 0.25, 0.25, 0.1, 0.1, 0.1])
     groups = Groups(np.arange(7) < 4, np.array([0, 1, 2, 2, 3, 4, 5]))
-    assert fit(values, groups).states(values).tolist() == [ON] * 4 + [OFF] * 3
+    assert states_of(fit(values, groups), values).tolist() == [ON] * 4 + [OFF] * 3
     assert cross_validate(values, groups).tolist() == [ON, ON, OFF, OFF, OFF, OFF, OFF]
 
 

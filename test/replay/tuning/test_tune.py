@@ -16,7 +16,7 @@ from axvlm_ros.frames.messages import image_message
 from axvlm_ros.replay import executors
 from axvlm_ros.replay.simulation import Simulation
 from axvlm_ros.replay.tuning import ranking
-from axvlm_ros.replay.tuning.thresholds import OFF, ON, Thresholds
+from axvlm_ros.replay.tuning.thresholds import OFF, ON, states_of
 from test.backends.server.scripted import ScriptedServer, answer
 from test.engine.toy import toy
 from test.replay.tuning.gauge import (
@@ -129,7 +129,7 @@ def test_a_watch_with_the_pasted_parameters_decides_as_judged(spec, tmp_path, ev
     pictures = [scene(number, percent) for number, percent in enumerate(percents)]
     states = [reading.state for reading in readings(settings, Gauge('y', events), pictures)]
     assert states == [False, True, True, False]
-    judged = Thresholds(watch.on_above, watch.off_below).states(percents / 100)
+    judged = states_of(watch.thresholds, percents / 100)
     assert judged.tolist() == [0, ON, 0, OFF]
 
 
