@@ -10,6 +10,7 @@
         reliability: auto
         depth_topic: ''
     max_frame_age: 2.0
+    scene_reuse: 10.0
     default_question: What is in front of me?
     max_tokens: 96
     timeout: 60.0

@@ -24,10 +24,12 @@ def answer_all(
     cancel: Cancel | None = None,
     history: Sequence[Turn] = (),
     on_piece: Callable[[str], object] | None = None,
+    decode: Callable[[], Sequence[Rgb]] | None = None,
 ) -> list[Answer]:
     """An answer to each query, in order; a failure is an answer too.
 
-    The frames are decoded once, and the decisions are made together.
+    The frames are decoded once, and the decisions are made together. `decode` gives the
+    model other pictures than the scene's own; the answers still have the scene's header and age.
     """
     cancel = cancel or Cancel()
 
@@ -43,7 +45,7 @@ def answer_all(
             return _failures(error, group, settings)
 
     try:
-        pictures = scene.pictures()
+        pictures = (decode or scene.pictures)()
     except Exception as error:
         return [_with_scene(answer, scene, ()) for answer in _failures(error, queries, settings)]
     decisions = [query for query in queries if query.is_decision]

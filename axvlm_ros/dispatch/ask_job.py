@@ -11,11 +11,13 @@ from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.dispatch.listener import Requester
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
+from axvlm_ros.dispatch.scene_cache import Reference, SceneCache
 from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.sentences import SentenceSplitter
 from axvlm_ros.engine import Answer, Turn, Vlm
 from axvlm_ros.engine.request import MAX_QUESTION_LENGTH
 from axvlm_ros.errors import VlmError
+from axvlm_ros.frames import Rgb
 from axvlm_ros.frames.history import Frame
 from axvlm_ros.frames.messages import check_total_size
 from axvlm_ros.frames.pixels import check_size
@@ -34,6 +36,11 @@ class AskJob(Job[list[Answer]]):
     # Set by `prepare`.
     _scene: Scene
     _history: Sequence[Turn]
+    _time: float
+    _max_reuse: float
+    _scene_cache: SceneCache | None
+    # Set by `prepare`, and by `run` if it reuses a scene: the frames that the model is given.
+    _shown: Scene
     # Set by `run`, in a conversation: what the model was really asked.
     _wording: str
 
@@ -43,6 +50,7 @@ class AskJob(Job[list[Answer]]):
         self._runtime = runtime
         self._queries = queries
         self._first = queries[0]
+        self._locates = any(query.locate for query in queries)
         self._requester = requester
         self._settings = runtime.settings
         self._conversations = runtime.conversations
@@ -91,7 +99,17 @@ class AskJob(Job[list[Answer]]):
         earlier = self._conversations.resume(self._first.conversation)
         self._conversation = earlier or Conversation(self._pick_scene(), clock.now)
         self._scene = self._conversation.scene_at(clock.now)
-        self._history = self._conversation.turns
+        self._history, self._shown = self._conversation.turns, self._conversation.shown
+        if earlier and self._locates:  # A box is in the pixels of the frame that the header names.
+            self._shown = self._scene
+        self._time, self._max_reuse = clock.now, self._runtime.settings.scene_reuse
+        self._scene_cache = self._runtime.scene_cache if not earlier and self._may_reuse() else None
+
+    def _may_reuse(self) -> bool:
+        """Only for a camera's newest frame, and not where the answer is a place in its pixels."""
+        first = self._first
+        wants_exact_frames = first.images or first.stamp or first.frame_count > 1
+        return bool(self._max_reuse) and not (wants_exact_frames or self._locates)
 
     def _pick_scene(self) -> Scene:
         if self._first.images:
@@ -111,7 +129,16 @@ class AskJob(Job[list[Answer]]):
             cancel=self.cancel,
             history=self._history,
             on_piece=self._post_piece if wants_pieces and len(self._queries) == 1 else None,
+            decode=self._decode,
         )
+
+    def _decode(self) -> list[Rgb]:
+        if not self._scene_cache:
+            return self._shown.pictures()
+        newest = Reference.of(self._shown, self._time)
+        reference = self._scene_cache.reference_for(newest, self._max_reuse)
+        self._shown = reference.scene
+        return [reference.picture]
 
     def _post_piece(self, piece: str) -> None:
         self._runtime.worker.post(partial(self._publish_piece, piece))
@@ -147,7 +174,10 @@ class AskJob(Job[list[Answer]]):
         listener = self._runtime.listener
         if answer.ok and self._conversation and query.conversation:
             turn = Turn(self._wording, answer.text)
-            self._conversations.extend(query.conversation, self._conversation, turn)
+            conversation = self._conversation
+            if self._scene_cache and self._shown is not conversation.scene:
+                conversation = replace(conversation, reference=self._shown)
+            self._conversations.extend(query.conversation, conversation, turn)
         if answer.ok and query.is_free_text:
             if self._is_spoken:
                 unspoken = '' if self._speaks_early else answer.text
@@ -162,7 +192,7 @@ class AskJob(Job[list[Answer]]):
         return Evidence(
             answer,
             self._requester.route,
-            self._scene,
+            self._shown,
             unsure=query.is_decision and not answer.choice,
             frame_count=len(self._scene.messages),
             earlier_turns=len(self._history),

@@ -21,6 +21,13 @@ class Conversation:
     turns: tuple[Turn, ...] = ()
     last_used: float = 0.0
     """Robot time."""
+    reference: Scene | None = None
+    """The earlier frame that the model was given in place of `scene`, which looked the same."""
+
+    @property
+    def shown(self) -> Scene:
+        """What the model is given, at every turn."""
+        return self.reference or self.scene
 
     def scene_at(self, now: float) -> Scene:
         """The scene with its age brought up to `now`."""
@@ -59,6 +66,6 @@ class Conversations:
 
     def _bytes(self) -> int:
         return sum(
-            len(name) + held_bytes(conversation.scene.messages)
-            for name, conversation in self._by_id.items()
+            len(name) + held_bytes([*each.scene.messages, *(each.reference or Scene(())).messages])
+            for name, each in self._by_id.items()
         )

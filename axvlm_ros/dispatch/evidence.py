@@ -14,13 +14,16 @@ class Evidence:
     route: str
     """One of `settings.ROUTES`, 'watch' or 'find'."""
     scene: Scene | None = None
-    """None for a failure. A subscriber's has only the last frame, as a JPEG or PNG file."""
+    """What the model was given: with `scene_reuse`, perhaps an earlier frame than the answer's.
+
+    None for a failure. A subscriber's has only the last frame, as a JPEG or PNG file.
+    """
     unsure: bool = False
     """No choice was made, or a watch lay between its thresholds."""
     frame_count: int = 1
     earlier_turns: int = 0
     age: float = 0.0
-    """Seconds since the frame was new."""
+    """Seconds since the answer's frame was new."""
 
     yes_no: bool = False
     json_schema: str = ''

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from axvlm_ros.dispatch.memory_sampler import Sample
-from axvlm_ros.dispatch.watch import is_same_scene, make_thumbnail
 from axvlm_ros.engine import Cancel
 from axvlm_ros.engine.arrays import Floats
 from axvlm_ros.engine.finder import Finder
 from axvlm_ros.errors import BadFrameError
 from axvlm_ros.frames import Rgb
+from axvlm_ros.frames.thumbnail import look_alike, make_thumbnail
 from axvlm_ros.geometry.poses import Pose
 from axvlm_ros.recall.file import StoreError
 from axvlm_ros.recall.index import has_moved
@@ -76,7 +76,7 @@ class Recorder:
             return False
         thumbnail, last = make_thumbnail(picture), self._last.get(scene.camera)
         layout = *picture.shape, scene.rotate
-        if not (last and last.layout == layout and is_same_scene(thumbnail, last.thumbnail)):
+        if not (last and last.layout == layout and look_alike(thumbnail, last.thumbnail)):
             vector = finder.embed_picture(picture, cancel)
             last = self._last[scene.camera] = _LastScene(thumbnail, layout, vector)
         pose = sample.viewpoint

@@ -22,6 +22,7 @@ from axvlm_ros.dispatch.parameter import Changes
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.recall_job import RecallQuery
 from axvlm_ros.dispatch.runner import JobRunner
+from axvlm_ros.dispatch.scene_cache import SceneCache
 from axvlm_ros.dispatch.scheduler import Job, Scheduler
 from axvlm_ros.dispatch.sensors import Sensors
 from axvlm_ros.dispatch.settings import Settings
@@ -59,6 +60,7 @@ class Runtime:
         self.scheduler: Scheduler[Any] = Scheduler(clock)
         self.cameras = {name: Camera(name, settings, clock) for name in settings.cameras}
         self.conversations = Conversations(clock)
+        self.scene_cache = SceneCache()
         self.sensors = Sensors()
         self.feeds = Feeds()
         self.watches = Watches(self)
@@ -133,6 +135,7 @@ class Runtime:
 
     def _forget_the_past(self) -> None:
         self.conversations = Conversations(self.clock)  # An answer under way joins the old ones.
+        self.scene_cache = SceneCache()
         for camera in self.cameras.values():
             camera.forget()
         self.feeds.poll()  # What has been waiting is of the past too.
@@ -177,6 +180,8 @@ class Runtime:
                     'set it, then configure and activate.'
                 )
         self.settings = self.settings.changed(values)
+        if not self.settings.scene_reuse:
+            self.scene_cache = SceneCache()
         for camera in self.cameras.values():
             camera.change_settings(self.settings)
         self.watches.follow_settings()

@@ -121,6 +121,10 @@ class Settings:
     server_extra_body: str = _option('server_extra_body', 'JSON that is merged into each request')
     server_max_side: int = _option('server_max_side', 'The longest side that is sent; 0 is any')
 
+    scene_reuse: float = parameter(
+        10.0, 'The most seconds that an unchanged scene keeps its encoding; 0 is off'
+    )
+
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> 'Settings':
         """From values by parameter name, as typed. `warnings` tells of the names it ignores."""

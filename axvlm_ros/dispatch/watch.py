@@ -5,22 +5,14 @@ from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-from PIL import Image
-
 from axvlm_ros.dispatch.cameras import Camera
 from axvlm_ros.dispatch.settings import WatchSettings
 from axvlm_ros.engine import Answer
 from axvlm_ros.errors import BadRequestError
-from axvlm_ros.frames import Rgb
+from axvlm_ros.frames.change import Signature
 
 if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
-
-# A scene has changed when the mean of any cell of this grid has, by more than this many levels
-# of 255. A cell averages sensor noise away, yet one small new object is enough.
-_GRID = (32, 24)
-_MAX_CHANGE = 8
 
 NO_PROBABILITIES = 'The server gives no probabilities, so there is no hysteresis.'
 
@@ -48,15 +40,11 @@ class CachedResult:
 
     answer: Answer
     time: float
-    thumbnail: Rgb
-
-
-def make_thumbnail(picture: Rgb) -> Rgb:
-    return np.asarray(Image.fromarray(picture).resize(_GRID, Image.Resampling.BOX))
-
-
-def is_same_scene(thumbnail: Rgb, other: Rgb) -> bool:
-    return int(np.abs(thumbnail.astype(np.int16) - other).max()) <= _MAX_CHANGE
+    """Robot time at which the model was asked."""
+    signature: Signature
+    """Of the picture that the model was given."""
+    picture_time: float
+    """Robot time at which that picture was the newest: before `time`, if it was reused."""
 
 
 class Watch:

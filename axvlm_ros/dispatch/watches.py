@@ -8,12 +8,13 @@ from axvlm_ros.dispatch.cameras import Camera
 from axvlm_ros.dispatch.evidence import Evidence
 from axvlm_ros.dispatch.query import Query
 from axvlm_ros.dispatch.scene import Scene
+from axvlm_ros.dispatch.scene_cache import Reference, SceneCache
 from axvlm_ros.dispatch.scheduler import Job
 from axvlm_ros.dispatch.settings import Settings
-from axvlm_ros.dispatch.watch import CachedResult, Reading, Watch, is_same_scene, make_thumbnail
+from axvlm_ros.dispatch.watch import CachedResult, Reading, Watch
 from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import BadFrameError, CanceledError, DeadlineError, VlmError
-from axvlm_ros.frames import Rgb
+from axvlm_ros.frames.change import is_unchanged
 
 if TYPE_CHECKING:
     from axvlm_ros.dispatch.runtime import Runtime
@@ -83,7 +84,10 @@ class WatchJob(Job[list[Answer]]):
     # Set by `prepare`.
     _settings: Settings
     _scene: Scene
+    _scene_cache: SceneCache
     _time: float
+    # Set by `run`, if it asks the model: the frame that it was given.
+    _shown: Scene
 
     def __init__(self, runtime: 'Runtime', camera: Camera) -> None:
         super().__init__(runtime.clock.steady(), runtime.settings.timeout, background=True)
@@ -98,27 +102,33 @@ class WatchJob(Job[list[Answer]]):
         runtime = self._runtime
         self._settings, self._time = runtime.settings, runtime.clock.now
         self._scene = self._camera.scene([self._camera.fresh_frame()])
+        self._scene_cache = runtime.scene_cache
         self._results = {watch: watch.cached for watch in runtime.watches.due_on(self._camera)}
 
     def run(self, vlm: Vlm) -> list[Answer]:
         """Re-run the watches whose cached result is out of date; the new answers."""
-        [picture] = self._scene.pictures()
-        thumbnail = make_thumbnail(picture)
-        watches = [watch for watch in self._results if not self._is_cache_valid(watch, thumbnail)]
+        settings, newest = self._settings, Reference.of(self._scene, self._time)
+        watches = [watch for watch in self._results if not self._is_cache_valid(watch, newest)]
         if not watches:
             return []
-        queries = [Query(self._settings.watch[w.name].question, yes_no=True) for w in watches]
-        answers = answer_all(vlm, self._scene, queries, self._settings, cancel=self.cancel)
+        shown = self._scene_cache.reference_for(newest, settings.scene_reuse)
+        self._shown = shown.scene
+        queries = [Query(settings.watch[w.name].question, yes_no=True) for w in watches]
+        answers = answer_all(
+            vlm, self._scene, queries, settings, cancel=self.cancel, decode=lambda: [shown.picture]
+        )
         for watch, answer in zip(watches, answers, strict=True):
-            self._results[watch] = CachedResult(answer, self._time, thumbnail)
+            self._results[watch] = CachedResult(answer, self._time, shown.signature, shown.time)
         return answers
 
-    def _is_cache_valid(self, watch: Watch, thumbnail: Rgb) -> bool:
-        cached = self._results[watch]
+    def _is_cache_valid(self, watch: Watch, newest: Reference) -> bool:
+        """A result may come from a reused picture. Neither the two ages nor two changes add up."""
+        cached, refresh = self._results[watch], self._settings.watch_refresh
         return (
             cached is not None
-            and self._time - cached.time < self._settings.watch_refresh
-            and is_same_scene(thumbnail, cached.thumbnail)
+            and self._time - cached.time < refresh
+            and self._time - cached.picture_time < max(refresh, self._settings.scene_reuse)
+            and is_unchanged(cached.signature, newest.signature)
         )
 
     def publish(self, result: list[Answer] | VlmError) -> None:
@@ -146,7 +156,7 @@ class WatchJob(Job[list[Answer]]):
         evidence = Evidence(
             answer,
             'watch',
-            self._scene if answer.ok else None,
+            self._shown if answer.ok else None,
             unsure=answer.ok and watch.verdict_of(answer) is None,
             age=self._scene.aged(self._runtime.clock.now - self._time).age,
             yes_no=True,

@@ -88,6 +88,7 @@ def answer_task(vlm: Vlm, task: FrameTask, settings: Settings) -> list[Answer]:
     camera = CameraSettings(binding.topic, **binding.parameters)
     alone = replace(settings, cameras=(name,), camera={name: camera}, watches=(), caption_period=0)
     alone = replace(alone, sentence_from=())  # Unspoken text can still be found to be reasoning.
+    alone = replace(alone, scene_reuse=0)  # No second frame will come to be compared.
     collector = _AnswerCollector()
     with closing(Simulation(alone, vlm, collector, strict=False)) as simulation:
         simulation.receive(0.0, name, message)

@@ -11,6 +11,7 @@ from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.finding import Findings
 from axvlm_ros.dispatch.listener import Listener
 from axvlm_ros.dispatch.runtime import TICK, Runtime
+from axvlm_ros.dispatch.scene_cache import SceneCache
 from axvlm_ros.dispatch.worker import InlineWorker, Worker
 from axvlm_ros.engine import Answer, Vlm
 from axvlm_ros.errors import BadFrameError, ModelError, Status
@@ -72,6 +73,7 @@ class Simulation(Worker):
         """Drop the frames now: a runtime has reference cycles, so it is collected late."""
         self._pending.clear()
         self.runtime.watches.jobs.clear()
+        self.runtime.scene_cache = SceneCache()
         for camera in self.runtime.cameras.values():
             camera.forget()
 

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from axvlm_ros.dispatch import Settings
-from axvlm_ros.dispatch.watch import make_thumbnail
 from axvlm_ros.errors import BadFrameError, BadRequestError
 from axvlm_ros.frames import Rgb
+from axvlm_ros.frames.thumbnail import make_thumbnail
 from axvlm_ros.replay.checking import in_frame_order, source_opener
 from axvlm_ros.replay.expectations import ExpectedChoice, ExpectedState
 from axvlm_ros.replay.media.pictures import list_folder

@@ -147,6 +147,7 @@ def _parameters(settings: Settings, names: dict[CameraBinding, str]) -> dict[str
     values = {name: v for name, v in given.items() if not name.startswith(('camera.', 'watch.'))}
     values |= {'cameras': list(names.values()), 'watches': [], 'caption_period': 0.0}
     values |= {'autostart': True, 'max_frame_age': 24 * _HOUR, 'timeout': _HOUR}
+    values['scene_reuse'] = 0.0  # No answer may depend on the frames before it.
     values['recall.path'] = ''  # A test must not touch the robot's memory.
     for binding, name in names.items():
         parameters = {'topic': _topic(name), **binding.parameters}

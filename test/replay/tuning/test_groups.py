@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from axvlm_ros.dispatch.watch import make_thumbnail
 from axvlm_ros.frames import as_rgb
+from axvlm_ros.frames.thumbnail import make_thumbnail
 from axvlm_ros.replay.tuning.groups import Moment, group_frames
 from test.pictures import ASTRONAUT, CAT, COFFEE
 

@@ -1,0 +1,62 @@
+"""A simulated image sensor and small changes of scene, for the tests and benchmarks of reuse."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+NOISES = ('white', 'grey', 'shot', 'demosaiced')
+
+
+def resized(picture, size=(1280, 720)):
+    return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BICUBIC))
+
+
+def noisy(picture, rng, sigma, kind='white'):
+    """`sigma` is each channel's standard deviation; for shot noise, that at mid-grey."""
+    height, width = picture.shape[:2]
+    if kind == 'demosaiced':  # Each sample is shared with its neighbours.
+        wide = rng.standard_normal((height + 1, width + 1, 3), np.float32)
+        noise = (wide[1:, 1:] + wide[1:, :-1] + wide[:-1, 1:] + wide[:-1, :-1]) / 2
+    else:
+        noise = rng.standard_normal((height, width, 1 if kind == 'grey' else 3), np.float32)
+    if kind == 'shot':
+        noise *= np.sqrt(picture / np.float32(128))
+    return (picture + sigma * noise + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def jpeg_file(picture, quality):
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, 'JPEG', quality=quality)
+    return file.getvalue()
+
+
+def captured(picture, rng, sigma, quality=0, kind='white'):
+    """One frame of that scene. A `quality` of 0 is a raw camera."""
+    frame = noisy(picture, rng, sigma, kind)
+    return np.asarray(Image.open(io.BytesIO(jpeg_file(frame, quality)))) if quality else frame
+
+
+def with_digit(picture, digit, x, y, contrast=255, size=16):
+    """In a font of `size` pixels, whose digits are 12 high at 16: thinner than most displays'.
+
+    The ink is lighter or darker than the background by `contrast`, as far as there is room.
+    """
+    behind = picture[y : y + size, x : x + size].mean()
+    ink = int(np.clip(behind + (contrast if behind < 128 else -contrast), 0, 255))
+    image = Image.fromarray(picture)
+    ImageDraw.Draw(image).text((x, y), str(digit), (ink,) * 3, ImageFont.load_default(size))
+    return np.asarray(image)
+
+
+def with_square(picture, x, y, side, colour):
+    changed = picture.copy()
+    changed[y : y + side, x : x + side] = colour
+    return changed
+
+
+def with_tint(picture, x, y, side, shift):
+    """A square that differs by `shift` levels, away from the nearer end of the range if grey."""
+    behind = picture[y : y + side, x : x + side].astype(int)
+    shift = -shift if np.ndim(shift) == 0 and behind.mean() > 128 else shift
+    return with_square(picture, x, y, side, (behind + shift).clip(0, 255))
