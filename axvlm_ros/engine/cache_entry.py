@@ -20,6 +20,11 @@ class CacheEntry(NamedTuple):
     span: Hashable = None
     """Under bidirectional attention, the whole span: the token depends on later ones too."""
 
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        """The encoder inputs that the token needs."""
+        return (self.vector[0], *self.memories) if self.vector else self.memories
+
 
 def prompt_entries(prompt: Prompt) -> list[CacheEntry]:
     count = len(prompt.ids)

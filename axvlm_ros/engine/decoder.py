@@ -1,7 +1,7 @@
 """What a backend gives the engine: a language model with a KV cache."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +50,20 @@ class Decoder(ABC):
 
         When it is canceled, the first `chunk.start` cached tokens stay valid.
         """
+
+    def feed_lazily(self, chunk: Chunk, cancel: Cancel) -> Generator[Floats, None, None]:
+        """`feed`, one output at a time. Closing it early saves the rest of the work.
+
+        The KV cache then holds the tokens up to the last output that was taken.
+        """
+        yield from self.feed(chunk, cancel)
+
+    def cost(self, start: int, total: int) -> float:
+        """The estimated time of the pass from `start` tokens to `total`, in decode passes.
+
+        At this default of one for each token, no draft pays.
+        """
+        return total - start
 
     @property
     def reach(self) -> int:

@@ -1,6 +1,7 @@
 """Constrained decoding: only tokens that keep the answer within a JSON schema."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 from llguidance import LLMatcher, LLTokenizer
@@ -41,12 +42,29 @@ class Grammar:
         """Whether nothing more may follow."""
         return self._matcher.is_stopped() and self._matcher.is_accepting()
 
-    def mask_logits(self, logits: Floats) -> None:
-        """Set the logits of the tokens that may not come next to minus infinity."""
+    def constrain(self, logits: Floats, stop_id: int) -> None:
+        """Set the logits of the tokens that may not come next to minus infinity.
+
+        A whole value ends where the model wants to leave it. Denied the full stop after "1", a
+        model would go on with "0000...".
+        """
+        wanted = logits.argmax()
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), dtype=np.uint8)
         if self._matcher.is_error():
             raise _unenforceable(self._matcher.get_error())
         logits[allowed[: len(logits)] == 0] = -np.inf
+        if np.isinf(logits[wanted]) and np.isfinite(logits[stop_id]):
+            logits.fill(-np.inf)
+            logits[stop_id] = 0
+
+    def forced_text(self) -> str:
+        """What must come next, such as the rest of a key."""
+        # On a copy, as the matcher commits to these bytes, and would then mask differently.
+        return self._matcher.deep_copy().compute_ff_bytes().decode(errors='ignore')
+
+    def count_valid(self, tokens: Sequence[int]) -> int:
+        """How many of these tokens may come next, in their order."""
+        return self._matcher.validate_tokens(list(tokens))
 
     def advance(self, token: int) -> None:
         self._matcher.consume_token(token)

@@ -1,32 +1,29 @@
-"""The generation loop and decisions, shared by every family and local backend."""
+"""Answers and decisions, shared by every family and local backend."""
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from time import perf_counter
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from axvlm_ros.engine.answer import Answer, Usage
-from axvlm_ros.engine.arrays import Floats
-from axvlm_ros.engine.cache_entry import next_entry, prompt_entries, with_continuations
+from axvlm_ros.engine.cache_entry import with_continuations
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.choice_scorer import ChoiceScorer
 from axvlm_ros.engine.decoder import Decoder
 from axvlm_ros.engine.description import Finisher, finished_description
+from axvlm_ros.engine.drafter import Drafter
 from axvlm_ros.engine.family import Family
 from axvlm_ros.engine.field_questions import FieldQuestion
 from axvlm_ros.engine.field_writer import FieldWriter, field_requests, is_fillable
 from axvlm_ros.engine.fields import MAX_GLOSSARY_LENGTH, separable_root
+from axvlm_ros.engine.generation import Generation
 from axvlm_ros.engine.grammar import Grammar, compile_schema
 from axvlm_ros.engine.options import Options
 from axvlm_ros.engine.prefix_cache import PrefixCache
 from axvlm_ros.engine.prompt import Prompt
 from axvlm_ros.engine.reasoning import ReasoningFilter
 from axvlm_ros.engine.request import Request
-from axvlm_ros.engine.sampler import Sampler
 from axvlm_ros.engine.tokenizer import Detokenizer
 from axvlm_ros.engine.vlm import Vlm
 from axvlm_ros.errors import BadRequestError, NotReadyError
@@ -47,6 +44,7 @@ class LocalVlm(Vlm):
         self.facts = {'family': family.name, 'context': f'{decoder.capacity} tokens', **facts}
         self._resources = resources
         self.cache = PrefixCache(decoder)
+        self.drafter: Drafter | None = Drafter()
         self._grammar_tokenizer: LLTokenizer | None = None
         self._closed = False
 
@@ -77,50 +75,30 @@ class LocalVlm(Vlm):
         """Decode one answer. `finish` may end it before the model does."""
         prompt = self._prompt(request)
         schema = compile_schema(request.json_schema, cancel) if request.json_schema else None
-        usage = Usage(prompt_tokens=len(prompt.ids))
-        entries = prompt_entries(prompt)
-        logits = next(self.cache.prefill([entries], usage, cancel))
-        grammar = self._grammar(schema, len(logits)) if schema else None
-        sampler, detokenizer = Sampler(request.sampling), Detokenizer(self.family.tokenizer)
-        banned = np.array(prompt.banned, dtype=np.intp)
+        grammar = partial(self._grammar, schema) if schema else None
+        generation = Generation(request, prompt, self.family, self.cache, self.drafter, grammar)
+        detokenizer = Detokenizer(self.family.tokenizer)
         reasoning = ReasoningFilter(self.family.tokenizer)
         ids: list[int] = []
-        text = ''
-        started = perf_counter()
-        while True:
-            logits[banned] = -np.inf
-            if grammar:
-                self._constrain(logits, grammar)
-            token = sampler.sample(logits)
-            if token in self.family.stop_ids:
-                finish_reason = 'stop'
-                break
-            usage.generated_tokens += 1
-            if grammar:
-                grammar.advance(token)
+        text, final = '', None
+        for token in generation.tokens(cancel):
             if not reasoning.hides(token):
                 ids.append(token)
                 detokenizer.push(token)
             final = finish(detokenizer.text) if finish else None
             if piece := (final or detokenizer.text)[len(text) :]:
                 text += piece
-                usage.decode_time += perf_counter() - started
                 yield piece
                 self._check_open()
-                started = perf_counter()
-            is_whole = bool(final or (grammar and grammar.complete))
-            if finish_reason := self._finish_reason(request, usage, len(entries), is_whole):
+            if final:
                 break
-            entries.append(next_entry(prompt, entries, token))
-            logits = self.cache.decode_step(entries, usage, cancel)
-        usage.decode_time += perf_counter() - started
-        reasoning.check_answered(text, usage.generated_tokens)
+        reasoning.check_answered(text, generation.usage.generated_tokens)
         return Answer(
             question=request.question,
             text=text,
-            finish_reason=finish_reason,
+            finish_reason='stop' if final else generation.finish_reason,
             regions=self.family.regions(request, ids) if request.locate else (),
-            usage=usage,
+            usage=generation.usage,
         )
 
     def decide(self, requests: Sequence[Request], cancel: Cancel) -> list[Answer]:
@@ -147,9 +125,12 @@ class LocalVlm(Vlm):
 
     def use_shortcuts(self, options: Options) -> None:
         self.cache.packs, self.cache.reuses = options.pack_questions, options.reuse_prefix
+        self.drafter = Drafter() if options.drafts else None
 
     def forget(self) -> None:
         self.cache.clear()
+        if self.drafter:
+            self.drafter.clear()
 
     def close(self) -> None:
         self._closed = True
@@ -188,21 +169,3 @@ class LocalVlm(Vlm):
             stop_id = self.family.stop_ids[0]
             self._grammar_tokenizer = self.family.tokenizer.for_grammars(vocab_size, stop_id)
         return Grammar(self._grammar_tokenizer, schema)
-
-    def _constrain(self, logits: Floats, grammar: Grammar) -> None:
-        """Mask what the grammar forbids. A whole value ends where the model wants to leave it.
-
-        Denied the full stop after "1", a model would go on with "0000...".
-        """
-        wanted, stop_id = logits.argmax(), self.family.stop_ids[0]
-        grammar.mask_logits(logits)
-        if np.isinf(logits[wanted]) and np.isfinite(logits[stop_id]):
-            logits.fill(-np.inf)
-            logits[stop_id] = 0
-
-    def _finish_reason(self, request: Request, usage: Usage, cached: int, is_whole: bool) -> str:
-        if is_whole:
-            return 'stop'
-        if usage.generated_tokens >= request.max_tokens:
-            return 'length'
-        return 'context' if cached >= self.decoder.capacity else ''

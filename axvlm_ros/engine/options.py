@@ -53,6 +53,8 @@ class Options:
     """A JSON object that is merged into each request to a server."""
     server_max_side: int = 1920
     """The longest side, in pixels, of a picture that is sent to a server; 0 is any."""
+    drafts: bool = True
+    """Speculative decoding: a pass also checks tokens that earlier answers make likely."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -167,7 +167,7 @@ class Vlm(ABC):
 
     @abstractmethod
     def forget(self) -> None:
-        """Clear the caches, so that earlier requests cannot affect the rounding of later ones."""
+        """Clear the caches and drafts, so that earlier requests cannot affect later rounding."""
 
     @abstractmethod
     def close(self) -> None:

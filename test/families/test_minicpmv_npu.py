@@ -26,11 +26,13 @@ QUESTIONS = [
 
 def generate(vlm, request, monkeypatch):
     """The generated ids except the last, and the logits of each step."""
-    feed, logits = vlm.decoder.feed, []
+    feed, logits = vlm.decoder.feed_lazily, []
     with monkeypatch.context() as patch:
-        patch.setattr(vlm.decoder, 'feed', lambda *a: logits.append(feed(*a)) or logits[-1])
+        patch.setattr(
+            vlm.decoder, 'feed_lazily', lambda *a: (logits.append(row) or row for row in feed(*a))
+        )
         vlm.answer(request)
-    return [int(row.argmax()) for row in logits[:-1]], np.concatenate(logits)
+    return [int(row.argmax()) for row in logits[:-1]], np.array(logits)
 
 
 @pytest.mark.parametrize('in_place', [False, True], ids=['appended', 'in_place'])

@@ -83,7 +83,7 @@ def load(folder, **options):
 def first_logits(vlm, pictures, question, **settings):
     """The logits from which a loaded model picks its first token."""
     vlm.forget()
-    with mock.patch.object(vlm.decoder, 'feed', wraps=vlm.decoder.feed) as feed:
+    with mock.patch.object(vlm.decoder, 'feed_lazily', wraps=vlm.decoder.feed_lazily) as feed:
         vlm.ask(pictures, question, max_tokens=1, **settings)
     return vlm.decoder.feed(*feed.call_args.args)[0]
 

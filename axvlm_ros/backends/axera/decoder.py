@@ -1,6 +1,6 @@
 """The `Decoder` of a language model that is compiled to one graph for each layer."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -42,11 +42,14 @@ class NpuDecoder(Decoder):
         return zero_padded(self._embeddings[list(ids)], self._input_width)
 
     def feed(self, chunk: Chunk, cancel: Cancel) -> Floats:
+        return np.array(list(self.feed_lazily(chunk, cancel)), dtype=np.float32)
+
+    def feed_lazily(self, chunk: Chunk, cancel: Cancel) -> Generator[Floats, None, None]:
+        """The post graph runs once for each output, so a rejected draft costs it no run."""
         total = chunk.start + len(chunk.embeddings)
         if total > self.capacity:
             raise BadRequestError(f'{total} tokens exceed the {self.capacity} that the NPU holds.')
         steps = self._plan(chunk)
-        logits = []
         with self._npu.in_use(cancel):
             if self._may_hold_nan and not chunk.start:
                 self._runner.clear()
@@ -56,10 +59,12 @@ class NpuDecoder(Decoder):
                 for output in chunk.outputs:
                     if 0 <= (index := chunk.start + output - step.start) < step.num_tokens:
                         cancel.check()
-                        logits.append(self._runner.logits(index))
-        stacked = np.array(logits, dtype=np.float32)
-        self._may_hold_nan |= not np.isfinite(stacked).all()
-        return stacked
+                        logits = self._runner.logits(index)
+                        self._may_hold_nan |= not np.isfinite(logits).all()
+                        yield logits
+
+    def cost(self, start: int, total: int) -> float:
+        return self._shapes.cost(start, total)
 
     def _plan(self, chunk: Chunk) -> list[ForwardPass]:
         total = chunk.start + len(chunk.embeddings)

@@ -27,14 +27,22 @@ _MASKED = np.float32(-1e30)
 _PREFILL_STEP = 256
 """Tokens in one run. It bounds the attention scores' memory, and the delay of a cancel."""
 _INITIAL_LENGTH = 256
+_ROW_COST = 0.1
+"""What one more token adds to a decode pass, whose time goes mostly into reading the weights.
+It is not measured at load, so that an answer is always split into the same passes."""
 
 
 class OnnxDecoder(Decoder):
     """The language model in a converted `folder`. Its KV cache grows on demand."""
 
     def __init__(
-        self, folder: Path, job: LoadJob, cross_attention_inputs: CrossAttentionInputs | None = None
+        self,
+        folder: Path,
+        job: LoadJob,
+        cross_attention_inputs: CrossAttentionInputs | None = None,
+        row_cost: float = _ROW_COST,
     ) -> None:
+        self._row_cost = row_cost
         settings = json.loads((folder / SETTINGS_FILE).read_bytes())
         self._source = job.folder
         self.capacity = settings['context']
@@ -66,6 +74,9 @@ class OnnxDecoder(Decoder):
         step = count if self._bidirectional else _PREFILL_STEP
         spans = [range(first, min(first + step, count)) for first in range(0, count, step)]
         return np.concatenate([self._run(chunk, span, cancel) for span in spans])
+
+    def cost(self, start: int, total: int) -> float:
+        return 1 + self._row_cost * (total - start - 1)
 
     def _run(self, chunk: Chunk, span: range, cancel: Cancel) -> Floats:
         """Run the chunk's tokens in `span`, and return the requested logits among them."""

@@ -49,7 +49,8 @@ def load(job: LoadJob) -> Vlm:
     folder = converted(job, f'deepseek_vl2 1, {int8=}', partial(_convert, config, vision, int8))
     encoder = OnnxEncoder(folder, job)
     family = DeepseekVl2(tokenizer, encoder, processor, np.load(folder / _SEPARATORS_FILE))
-    return LocalVlm(family, OnnxDecoder(folder, job), job.resources, facts(job.options))
+    decoder = OnnxDecoder(folder, job, row_cost=0.5)  # Each token reads experts of its own.
+    return LocalVlm(family, decoder, job.resources, facts(job.options))
 
 
 def _convert(
