@@ -124,6 +124,7 @@ class Settings:
     scene_reuse: float = parameter(
         10.0, 'The most seconds that an unchanged scene keeps its encoding; 0 is off'
     )
+    drafts: bool = _option('drafts', 'Speculative decoding, with drafts from earlier answers')
 
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> 'Settings':
