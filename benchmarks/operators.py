@@ -23,7 +23,7 @@ from axvlm_ros.backends.onnx import session
 RUNS = 5
 KINDS = {
     'MatMul': 'float32 products',
-    'DynamicQuantizeMatMul': '8-bit products',
+    'MatMulIntegerToFloat': '8-bit products',
     'MultiHeadAttention': 'attention',
     'GroupQueryAttention': 'attention',
 }

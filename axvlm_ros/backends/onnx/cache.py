@@ -23,6 +23,7 @@ from filelock import FileLock, Timeout
 from axvlm_ros.backends.model_files import read_json
 from axvlm_ros.backends.onnx import int8
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, weight_files
+from axvlm_ros.backends.onnx.decoder_graph import has_outdated_decoder
 from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.engine import Cancel, LoadJob
 from axvlm_ros.errors import ModelError
@@ -30,7 +31,7 @@ from axvlm_ros.errors import ModelError
 logger = logging.getLogger(__name__)
 
 FORMAT = 3
-"""Increase it whenever the shared layers write different graphs, to invalidate old entries."""
+"""Increase it whenever old entries would give wrong results, so that all are built again."""
 
 _MANIFEST = 'manifest.json'
 _BLOCK = 1 << 18
@@ -102,7 +103,7 @@ def _is_valid(entry: Path, fingerprint: dict[str, object], cancel: Cancel) -> bo
     try:
         manifest = read_json(entry / _MANIFEST)
         checksums = manifest.pop('checksums', None)
-        if manifest != {**fingerprint, 'sizes': _file_sizes(entry)}:
+        if manifest != {**fingerprint, 'sizes': _file_sizes(entry)} or has_outdated_decoder(entry):
             return False
         if checksums is None and os.access(entry, os.W_OK):
             _adopt(entry, fingerprint, cancel)

@@ -27,7 +27,7 @@ _MASKED = np.float32(-1e30)
 _PREFILL_STEP = 256
 """Tokens in one run. It bounds the attention scores' memory, and the delay of a cancel."""
 _INITIAL_LENGTH = 256
-_ROW_COST = 0.1
+_ROW_COST = 0.08
 """What one more token adds to a decode pass, whose time goes mostly into reading the weights.
 It is not measured at load, so that an answer is always split into the same passes."""
 
@@ -47,6 +47,7 @@ class OnnxDecoder(Decoder):
         self._source = job.folder
         self.capacity = settings['context']
         self._bidirectional: bool = settings['two_way']
+        self._padding = 0 if self._bidirectional else 1  # See decoder_graph.
         self._inv_freq = np.array(settings['frequencies'])
         self._position_channels = np.array(settings['channels'])
         self._cross_attention_inputs = cross_attention_inputs
@@ -66,8 +67,8 @@ class OnnxDecoder(Decoder):
     def feed(self, chunk: Chunk, cancel: Cancel) -> Floats:
         count = len(chunk.embeddings)
         total = chunk.start + count
-        if total > self._allocated:
-            self._grow(max(total, min(2 * self._allocated, self.capacity)))
+        if (needed := total + self._padding) > self._allocated:
+            self._grow(max(needed, min(2 * self._allocated, self.capacity)))
         angles = chunk.positions[self._position_channels].T * self._inv_freq
         self._buffers['cos'][chunk.start : total] = np.cos(angles)
         self._buffers['sin'][chunk.start : total] = np.sin(angles)
@@ -85,12 +86,12 @@ class OnnxDecoder(Decoder):
         logits_to_keep = [index - span.start for index in chunk.outputs if index in span]
         inputs: dict[str, Tensor] = {
             'embeddings': np.ascontiguousarray(chunk.embeddings[None, tokens], np.float32),
-            'bias': _attention_bias(chunk, span),
+            'bias': _attention_bias(chunk, span, self._padding),
             'cos': self._buffers['cos'],
             'sin': self._buffers['sin'],
             'rows': np.arange(total - len(span), total, dtype=np.int64)[None],
-            'last': np.array([total - 1], np.int32),
-            'total': np.array(total, np.int32),
+            'last': np.array([total + self._padding - 1], np.int32),
+            'total': np.array(total + self._padding, np.int32),
             'wanted': np.array(logits_to_keep or [0], np.int64),
         }
         if self._cross_attention_inputs:
@@ -120,12 +121,12 @@ class OnnxDecoder(Decoder):
         self._allocated = length
 
 
-def _attention_bias(chunk: Chunk, span: range) -> Floats:
-    """The additive attention mask [1, 1, len(span), cached and new tokens]: 0 attends."""
+def _attention_bias(chunk: Chunk, span: range, padding: int) -> Floats:
+    """The additive attention mask [1, 1, new tokens, cached and new tokens]: 0 attends."""
     if chunk.visible is None:
         visible = np.tri(len(span), span.stop, span.start, dtype=bool)
     else:
         visible = chunk.visible[span.start : span.stop, : span.stop]
-    bias = np.zeros((1, 1, len(span), chunk.start + span.stop), np.float32)
-    bias[0, 0, :, chunk.start :][~visible] = _MASKED
+    bias = np.zeros((1, 1, len(span) + padding, chunk.start + span.stop + padding), np.float32)
+    bias[0, 0, : len(span), chunk.start : chunk.start + span.stop][~visible] = _MASKED
     return bias

@@ -13,6 +13,10 @@ For n new tokens that bring the KV cache to `total` tokens, the graph has:
 | Output `logits` | [1, k, vocab_size] | |
 | `past.N`, and output `present.N` | one axis is `capacity` | The KV cache; a pair shares a buffer |
 
+Causal attention takes one padding token after the n, which `bias`, `last` and `total` include.
+ONNX Runtime would sum in another order for a lone token, and 8-bit rounding amplifies that enough
+to change a word. As it is, a token's logits do not depend on how many others share its pass.
+
 Converted models store these names and the keys of `SETTINGS_FILE`.
 """
 
@@ -25,6 +29,7 @@ from pathlib import Path
 
 import numpy as np
 
+from axvlm_ros.backends.model_files import read_json
 from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Tensor
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value, row_blocks
@@ -32,6 +37,8 @@ from axvlm_ros.backends.onnx.graph import GraphBuilder, Value, row_blocks
 GRAPH_FILE = 'decoder.onnx'
 SETTINGS_FILE = 'decoder.json'
 EMBEDDINGS_FILE = 'embeddings.f32'
+DECODER_FORMAT = 2
+"""Increase it whenever the graph's inputs change, so that converted decoders are built again."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,7 @@ class DecoderBuilder(GraphBuilder):
             for block in row_blocks(embed_tokens):
                 stream.write(np.ascontiguousarray(block, np.float32).data)
         settings = {
+            'format': DECODER_FORMAT,
             'width': embed_tokens.shape[1],
             'context': max_positions,
             'frequencies': [float(frequency) for frequency in inv_freq],
@@ -113,17 +121,18 @@ class DecoderBuilder(GraphBuilder):
     def _causal_attention(self, qkv: Value, heads: Heads) -> Value:
         pasts = [self._add_cache_input(1, heads.key_value, 'capacity', heads.size) for _ in 'kv']
         lengths = self.input('last', np.int32, 1), self.input('total', np.int32)
+        padded = self.op('Pad', qkv, [0, 0, 0, 0, 1, 0])
         attn_output, *presents = self.ops(
             'ms.GroupQueryAttention',
             3,
-            *(qkv, None, None, *pasts, *lengths, *self._cos_sin, None, self._attention_bias),
+            *(padded, None, None, *pasts, *lengths, *self._cos_sin, None, self._attention_bias),
             num_heads=heads.query,
             kv_num_heads=heads.key_value,
             do_rotary=1,
         )
         for past, present in zip(pasts, presents, strict=True):
             self.output(present_name(past), present)
-        return attn_output
+        return self.op('Slice', attn_output, [0], [-1], [1])
 
     def _bidirectional_attention(self, qkv: Value, heads: Heads) -> Value:
         """Attention from basic operators, because GroupQueryAttention is always causal."""
@@ -155,6 +164,11 @@ class DecoderBuilder(GraphBuilder):
     def _add_cache_input(self, *shape: int | str) -> Value:
         self._num_caches += 1
         return self.input(f'past.{self._num_caches - 1}', np.float32, *shape)
+
+
+def has_outdated_decoder(folder: Path) -> bool:
+    settings = folder / SETTINGS_FILE
+    return settings.exists() and read_json(settings).get('format') != DECODER_FORMAT
 
 
 def present_name(past: str) -> str:

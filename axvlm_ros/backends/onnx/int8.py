@@ -26,6 +26,8 @@ from axvlm_ros.engine import Floats
 
 _HADAMARD_SIZE = 64
 _EPS = 1e-20
+# Of activations, once each token is divided by its largest magnitude.
+_STEP, _ZERO_POINT = 1 / 127, np.array(128, np.uint8)
 
 
 @cache
@@ -46,13 +48,15 @@ def matmul(graph: GraphBuilder, x: Value, weight: Tensor, act_scale: Floats | No
     rotation = _hadamard(math.gcd(weight.shape[1], _HADAMARD_SIZE))
     relative_act_scale = 1 if act_scale is None else _relative_to_mean(act_scale)
     smoothing = np.sqrt(_relative_to_mean(norms(weight, axis=0)) / relative_act_scale)
-    blocks = graph.op('Reshape', graph.op('Mul', x, smoothing), [-1, len(rotation)])
-    rotated = graph.op('Reshape', graph.op('MatMul', blocks, rotation), graph.op('Shape', x))
-    # The operator has one scale per tensor. Dividing by each token's absmax makes it per token.
-    absmax = graph.op('Add', graph.op('GlobalMaxPool', graph.op('Abs', rotated)), _EPS)
-    scaled = graph.op('Div', rotated, absmax)
-    quantized = _quantize_weight(weight, smoothing, rotation)
-    return graph.op('Mul', graph.op('ms.DynamicQuantizeMatMul', scaled, *quantized), absmax)
+    channels, block = weight.shape[1], len(rotation)
+    blocks = graph.op('Reshape', graph.op('Mul', x, smoothing), [0, 0, channels // block, block])
+    rotated = graph.op('Reshape', graph.op('MatMul', blocks, rotation), [0, 0, channels])
+    absmax = graph.op('GlobalMaxPool', graph.op('Abs', rotated))
+    # The step is fixed, so that a token is rounded alike whichever others share its pass.
+    activations = graph.op('QuantizeLinear', graph.op('Div', rotated, absmax), _STEP, _ZERO_POINT)
+    weights, scales, zero_points = _quantize_weight(weight, smoothing, rotation)
+    operands = activations, weights, absmax, scales * _STEP, _ZERO_POINT, zero_points
+    return graph.op('ms.MatMulIntegerToFloat', *operands)
 
 
 def norms(matrix: Tensor, axis: int) -> Floats:
@@ -65,7 +69,9 @@ def _relative_to_mean(values: Floats) -> Floats:
     return np.asarray(np.maximum(values / (values.mean() + _EPS), 1e-3))
 
 
-def _quantize_weight(weight: Tensor, smoothing: Floats, rotation: Floats) -> list[Tensor | None]:
+def _quantize_weight(
+    weight: Tensor, smoothing: Floats, rotation: Floats
+) -> tuple[Tensor, Floats, Tensor | None]:
     """The int8 weight [in, out], and each output's scale and zero point (None if symmetric)."""
     quantized, scales, zero_points = np.empty(weight.shape[::-1], np.int8), [], []
     done = 0
@@ -79,7 +85,7 @@ def _quantize_weight(weight: Tensor, smoothing: Floats, rotation: Floats) -> lis
         scales.append(scale)
         zero_points.append(zero_point.astype(np.int8))
         done += len(block)
-    return [quantized, np.concatenate(scales), None if saturates() else np.concatenate(zero_points)]
+    return quantized, np.concatenate(scales), None if saturates() else np.concatenate(zero_points)
 
 
 def _asymmetric_params(weight: Floats) -> tuple[Floats, Floats]:

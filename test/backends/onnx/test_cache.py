@@ -12,6 +12,7 @@ from safetensors.numpy import save_file
 
 from axvlm_ros.backends.onnx import cache
 from axvlm_ros.backends.onnx.cache import cache_folder, converted
+from axvlm_ros.backends.onnx.decoder_graph import DECODER_FORMAT
 from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.engine import LoadJob
 from axvlm_ros.errors import CanceledError, ModelError
@@ -193,3 +194,13 @@ def test_the_default_folder_follows_xdg(monkeypatch, tmp_path):
     monkeypatch.delenv('AXVLM_CACHE', raising=False)
     monkeypatch.setenv('XDG_CACHE_HOME', str(tmp_path))
     assert cache_folder() == tmp_path / 'axvlm_ros'
+
+
+def test_a_decoder_of_an_older_format_is_built_again_in_its_place(job):
+    def convert(settings):
+        return lambda _, folder: (folder / 'decoder.json').write_text(json.dumps(settings))
+
+    entry, current = converted(job, 'decoder', convert({})), {'format': DECODER_FORMAT}
+    assert converted(job, 'decoder', convert(current)) == entry
+    assert json.loads((entry / 'decoder.json').read_text()) == current
+    assert converted(job, 'decoder', must_not_convert) == entry

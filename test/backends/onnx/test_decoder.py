@@ -143,3 +143,22 @@ def test_closing_frees_the_runtime_though_the_decoder_is_kept(model, tmp_path):
 def test_an_id_beyond_the_vocabulary_blames_the_tokenizer(decoder):
     with pytest.raises(ModelError, match='id 100, but the model has 100 tokens'):
         decoder.embed([3, 100])
+
+
+@pytest.fixture
+def quantised(tmp_path, monkeypatch):
+    monkeypatch.setattr('axvlm_ros.backends.onnx.layers._MIN_INT8_SIZE', 0)
+    return decoder_of(tiny_llama(hidden_size=128, intermediate_size=192), tmp_path)
+
+
+@pytest.mark.parametrize('count', [1, 2, 5])
+def test_logits_are_the_same_to_the_bit_however_many_tokens_share_a_pass(quantised, count):
+    whole = feed(quantised, IDS[:270])
+    parts = [feed(quantised, IDS[at : at + count], at) for at in range(240, 270, count)]
+    np.testing.assert_array_equal(np.concatenate(parts), whole[240:])
+
+
+def test_rounding_to_eight_bits_does_not_hide_nan(quantised):
+    chunk = chunk_of(quantised, IDS[:3])
+    chunk.embeddings[2, 5] = np.nan
+    assert not np.isfinite(quantised.feed(chunk, Cancel())[2]).all()
