@@ -10,7 +10,7 @@ from axvlm_ros.dispatch.scene import Scene
 from axvlm_ros.engine import Roi
 from axvlm_ros.frames import Rgb
 from axvlm_ros.frames.change import Signature, is_unchanged
-from axvlm_ros.frames.video import held_bytes
+from axvlm_ros.frames.video import VideoFrame, held_bytes
 
 # For each camera, so that none evicts another's. Its last reference is kept whatever its size.
 MAX_REFERENCES = 4
@@ -35,7 +35,8 @@ class Reference:
     def of(cls, scene: Scene, time: float) -> 'Reference':
         """Decode a scene of one frame. Raise if that is bad or blind."""
         [picture] = scene.pictures()
-        return cls(scene, picture, Signature.of(picture), time)
+        signature = Signature.of(picture, is_video=isinstance(scene.messages[-1], VideoFrame))
+        return cls(scene, picture, signature, time)
 
 
 class SceneCache:

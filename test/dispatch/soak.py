@@ -1,12 +1,14 @@
-"""A seeded random run of the `Runtime` on a fake clock, which asserts three promises throughout.
+"""A seeded random run of the `Runtime` on a fake clock, which asserts four promises throughout.
 
 1. Every request gets one reply, by its deadline.
 2. No OK comes from a stale or blind frame.
 3. No watch shows a number from a reading that it no longer trusts.
+4. No OK comes from a reused frame that differs from the newest, or is older than `scene_reuse`.
 
 `test_soak.py` runs it briefly, and `benchmarks/soak.py` at length.
 """
 
+import itertools
 import math
 import random
 from collections import Counter, deque
@@ -77,12 +79,15 @@ class Soak(Listener, ManualWorker):
         """How often each thing has happened: requests, statuses, readings and faults."""
         self.now, self.steady = 1000.0, 0.0
         self._rng = random.Random(seed)
+        self._scene_reuses = itertools.cycle((0.5, 10.0, 0.0, 0.5))
         self._epoch = 0
         self._is_paused, self._is_active = False, True
         self._vlm = PixelVlm()
         self._cameras = {name: FaultyCamera(name, self._rng) for name in CAMERAS}
         self._waiting = []
         self._watches = {}
+        self._answered = None
+        """The scene of the last answer."""
         self._last_turns = {}
         """By conversation, the robot time of its last reply."""
         self._turn = _Turn(0, self.now, 0, Settings(), 0.0)
@@ -163,6 +168,7 @@ class Soak(Listener, ManualWorker):
         if self._happens('cancels', 0.03) and self._waiting:
             self.runtime.cancel(rng.choice(self._waiting).job)
         if self._happens('parameter changes', 0.02):
+            self.runtime.change_settings({'scene_reuse': next(self._scene_reuses)})
             with suppress(BadRequestError):
                 self.runtime.change_settings(random_change(rng, self.runtime.settings.watches))
             self._follow_watches()
@@ -232,12 +238,26 @@ class Soak(Listener, ManualWorker):
     def on_answer(self, answer, scene):
         if not (answer.ok and answer.camera):
             return
+        self._answered = scene
         assert all(message.header.frame_id.is_good for message in scene.messages)
         if answer.question != 'Red?':  # A caption or a watch.
             self._judge_frame(answer, is_newest=True)
         for view in self._watches.values():
             if view.subject[0] == answer.question and self._turn.number >= view.first_turn:
                 view.run_times.append(self.now - self._turn.now)
+
+    def on_evidence(self, evidence):
+        if not (evidence.answer.ok and evidence.answer.camera) or evidence.route == 'find':
+            return
+        given, newest = evidence.scene.messages[-1], self._answered.messages[-1]
+        if given is newest:
+            return
+        self.counts['reused scenes'] += 1
+        truth, turn = given.header.frame_id, self._turn
+        assert bytes(given.data) == bytes(newest.data)
+        assert (truth.camera, truth.epoch) == (evidence.answer.camera, newest.header.frame_id.epoch)
+        if not evidence.earlier_turns:
+            assert turn.now - truth.replaced[0] < turn.settings.scene_reuse
 
     def _judge_frame(self, answer, *, is_newest):
         truth, turn = answer.header.frame_id, self._turn

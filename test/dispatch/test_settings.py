@@ -25,7 +25,7 @@ def test_the_docs_list_the_table():
         [f'`{name.replace(".front.", ".NAME.")}`', shown(row.default), row.changes.value]
         for name, (row, _) in settings.table().items()
     ]
-    section = (ROOT / 'docs' / 'ros.md').read_text().split('## Parameters')[1].split('\n## ')[0]
+    section = (ROOT / 'docs' / 'parameters.md').read_text()
     rows = [line.strip('| ').split(' | ') for line in re.findall(r'^\| `.*', section, re.M)]
     assert sorted(row[:3] for row in rows) == sorted(expected)
 

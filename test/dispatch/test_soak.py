@@ -12,4 +12,4 @@ def test_the_runtime_keeps_its_promises_whatever_happens(seed):
     assert sum(soak.counts[status.name] for status in Status) == 1500
     assert all(soak.counts.values()), 'Some event never happened.'
     assert all(soak.counts[status.name] for status in Status), 'Some status never came.'
-    assert min(soak.counts['OK'], soak.counts['readings']) > 100
+    assert min(soak.counts['OK'], soak.counts['readings'], soak.counts['reused scenes']) > 100

@@ -4,7 +4,7 @@ Each frame carries the truth about itself, so `soak.py` can judge the runtime wi
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from axvlm_ros.engine import Header, Stamp
 from test.dispatch.fakes import message_of
@@ -29,6 +29,8 @@ class Truth:
     epoch: int
     """How often time had jumped back."""
     is_good: bool
+    replaced: list[float] = field(default_factory=list, compare=False)
+    """Robot time at which the next frame came, once it has."""
 
     def lstrip(self, characters):
         """Its name in TF."""
@@ -79,6 +81,8 @@ class FaultyCamera:
             stamp, first_sent = Stamp(next(self._stamps)), now - delay
             self._repeated = (stamp, pixels, first_sent) if self.fault == 'frozen' else None
         is_good = self.fault not in ('black', 'white', 'garbage')
+        if self.newest:
+            self.newest.replaced.append(now)
         self.newest = Truth(self.name, now - delay, first_sent, epoch, is_good)
         if is_good:
             for key in zip(COLOURS, pixels[0, 0, :2].tolist(), strict=True):

@@ -31,10 +31,13 @@ def jpeg_file(picture, quality):
     return file.getvalue()
 
 
-def captured(picture, rng, sigma, quality=0, kind='white'):
-    """One frame of that scene. A `quality` of 0 is a raw camera."""
-    frame = noisy(picture, rng, sigma, kind)
+def compressed(frame, quality):
+    """A `quality` of 0 is a raw camera."""
     return np.asarray(Image.open(io.BytesIO(jpeg_file(frame, quality)))) if quality else frame
+
+
+def captured(picture, rng, sigma, quality=0, kind='white'):
+    return compressed(noisy(picture, rng, sigma, kind), quality)
 
 
 def with_digit(picture, digit, x, y, contrast=255, size=16):
@@ -60,3 +63,20 @@ def with_tint(picture, x, y, side, shift):
     behind = picture[y : y + side, x : x + side].astype(int)
     shift = -shift if np.ndim(shift) == 0 and behind.mean() > 128 else shift
     return with_square(picture, x, y, side, (behind + shift).clip(0, 255))
+
+
+def shifted(picture, pixels):
+    """Moved sideways, also by a fraction of a pixel."""
+    whole, part = int(pixels), pixels % 1
+    wide = np.pad(picture, ((0, 0), (whole + 1, 0), (0, 0)), 'edge')
+    width = picture.shape[1]
+    return (part * wide[:, :width] + (1 - part) * wide[:, 1 : width + 1] + 0.5).astype(np.uint8)
+
+
+def brightened(picture, levels):
+    return (picture.astype(np.int16) + levels).clip(0, 255).astype(np.uint8)
+
+
+def dimmed(picture, contrast, black=0):
+    """With that share of its contrast, above a level of `black`."""
+    return (black + contrast * picture + 0.5).astype(np.uint8)

@@ -7,12 +7,15 @@ import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 from axvlm_ros.errors import BadRequestError, DeadlineError, ModelError
 from axvlm_ros.replay import executors
 from test.dispatch.fakes import PixelVlm, picture
+from test.frames import sensor
+from test.pictures import ASTRONAUT
 from test.replay.commands import axvlm, verdicts
 from test.replay.recordings import image, write_mcap
 from test.replay.test_reports import Page
@@ -233,3 +236,11 @@ def test_the_example_passes_with_real_weights_and_fails_when_turned_round(tmp_pa
     spec.write_text(spec.read_text() + '  - {watch: cat, from: 1, to: 2, expect: no}\n')
     result = axvlm('test', spec, '--params-file', folder / 'robot.yaml')
     assert passed(result) == [True, True, True, False]
+
+
+def test_a_watch_on_a_noisy_bag_skips_the_noise_but_not_a_digit(check, vlm, tmp_path):
+    rng, view = np.random.default_rng(0), sensor.resized(ASTRONAUT, (160, 120))
+    frames = [sensor.noisy(sensor.with_digit(view, d, 120, 20), rng, 4) for d in '666888']
+    write_mcap(tmp_path / 'bag', [('/camera', n, image(each)) for n, each in enumerate(frames)])
+    check('at: 5, expect: yes')
+    assert np.array_equal([calls[0].pictures[0] for calls in vlm.calls], frames[::3])
