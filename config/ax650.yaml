@@ -1,4 +1,4 @@
-# An Axera AX650 board or M.2 card. docs/ax650.md lists the models and explains `npu`.
+# An Axera AX650 board or card. docs/npu-packages.md has the models, docs/parameters.md the rest.
 /**/vlm:
   ros__parameters:
     # For a first test, use AXERA-TECH/SmolVLM-256M-Instruct: the most is known about it.

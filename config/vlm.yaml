@@ -1,4 +1,4 @@
-# The common parameters, at their defaults. docs/ros.md lists them all.
+# The common parameters, at their defaults. docs/parameters.md lists them all.
 /**/vlm:
   ros__parameters:
     model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct
