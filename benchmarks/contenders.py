@@ -28,7 +28,7 @@ class Run(NamedTuple):
     text: str
 
 
-def _tile(frame: np.ndarray) -> np.ndarray:
+def tile_of(frame: np.ndarray) -> np.ndarray:
     return np.array(Image.fromarray(frame).resize((TILE_SIZE, TILE_SIZE), Image.Resampling.LANCZOS))
 
 
@@ -100,14 +100,17 @@ class LlamaCpp:
         model = self._model
         model.reset()
         model.eval(model.tokenize(PROMPT_PREFIX.encode(), add_bos=False, special=True))
-        self._prefill_image(_tile(frame))
+        self._prefill_image(tile_of(frame))
         model.eval(model.tokenize(PROMPT_SUFFIX.encode(), add_bos=False, special=True))
         self._prompt_tokens = model.n_tokens
         while True:
-            logits = self._api.llama_get_logits_ith(model.ctx, -1)
-            token = int(np.ctypeslib.as_array(logits, (model.n_vocab(),)).argmax())
+            token = int(self._logits(-1).argmax())
             yield token
             model.eval([token])
+
+    def _logits(self, row: int) -> np.ndarray:
+        logits = self._api.llama_get_logits_ith(self._model.ctx, row)
+        return np.ctypeslib.as_array(logits, (self._model.n_vocab(),))
 
     def _prefill_image(self, tile: np.ndarray) -> None:
         """llama.cpp gives even one tile twice, as a slice and globally: only the latter is run."""
@@ -153,7 +156,7 @@ class Transformers:
         return Run(first, total, image_tokens, len(prompt), self._tokenizer.decode(ids).strip())
 
     def _tokens(self, frame: np.ndarray, prompt: list[int]) -> Iterator[int]:
-        pixels = self._torch.from_numpy(_tile(frame)).permute(2, 0, 1)[None, None] / 127.5 - 1
+        pixels = self._torch.from_numpy(tile_of(frame)).permute(2, 0, 1)[None, None] / 127.5 - 1
         inputs = {'input_ids': self._torch.tensor([prompt]), 'pixel_values': pixels}
         cache = self._new_cache()
         while True:

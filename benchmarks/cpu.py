@@ -1,25 +1,26 @@
 """axvlm_ros, llama.cpp and transformers side by side, on the default model.
 
-Each engine waits in a process of its own, and they take turns on the same new frames.
+Each engine waits in a process of its own, and they take turns on the same frames. First comes
+the cold comparison, of one answer with every cache empty. Then comes a patrol: see patrol.py.
 """
 
 import argparse
 import json
-import multiprocessing
 import platform
 import re
 import sys
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import numpy as np
+import patrol
+import scenes
 from contenders import TOKENS, Axvlm, LlamaCpp, Run, Transformers
 from PIL import Image
+from worker import Worker
 
 OURS, LOW_MEMORY, LLAMA, TRANSFORMERS = 'axvlm', 'axvlm low_memory', 'llama.cpp', 'transformers'
 QUESTIONS = [
@@ -31,43 +32,6 @@ QUESTIONS = [
 ]
 
 Results = dict[str, Any]
-
-_engine: Any = None
-
-
-def _start(factory: Callable[[], Any]) -> str:
-    global _engine
-    _engine = factory()
-    return _engine.version
-
-
-def _call(method: str, *arguments: Any) -> Any:
-    return getattr(_engine, method)(*arguments)
-
-
-def _peak_rss_mb() -> float:
-    """Unlike ru_maxrss, this does not start from the parent's peak."""
-    kibibytes = re.findall(r'VmHWM:\s*(\d+)', Path('/proc/self/status').read_text())[0]
-    return int(kibibytes) * 1024 / 1e6
-
-
-class Worker:
-    """An engine in a new process. `start_s` runs from the spawn until the model is loaded."""
-
-    def __init__(self, factory: Callable[[], Any]) -> None:
-        began = time.perf_counter()
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))
-        self.version = self._pool.submit(_start, factory).result()
-        self.start_s = time.perf_counter() - began
-
-    def call(self, method: str, *arguments: Any) -> Any:
-        time.sleep(0.1)  # Lets the previous engine's threads stop spinning.
-        return self._pool.submit(_call, method, *arguments).result()
-
-    def stop(self) -> float:
-        """End the process, and give its peak resident memory in MB."""
-        with self._pool:
-            return self._pool.submit(_peak_rss_mb).result()
 
 
 def frames() -> Iterator[np.ndarray]:
@@ -187,15 +151,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--runs', type=int, default=7, help='timed runs, after one to warm up')
     parser.add_argument('--threads', type=int, default=thread_count(Options()))
+    parser.add_argument('--stops', type=int, default=4, help='of the patrol')
+    parser.add_argument('--route', type=Path, help="a folder of a robot's frames, for the patrol")
     parser.add_argument('--json', action='store_true', help='print JSON in place of the tables')
     arguments = parser.parse_args()
-    if min(arguments.runs, arguments.threads) < 1:
-        parser.error('--runs and --threads must be 1 or more')
+    if min(arguments.runs, arguments.threads, arguments.stops) < 1:
+        parser.error('--runs, --threads and --stops must be 1 or more')
+    route = scenes.patrol(arguments.route, arguments.stops)
     results = measure(arguments.runs, arguments.threads)
+    results['patrol'] = patrol.measure(route, arguments.threads)
     if arguments.json:
         print(json.dumps(results, indent=2))
     else:
         print(*engine_table(results), '', *target_table(results), sep='\n')
+        print('', *patrol.table(results['patrol']), sep='\n')
 
 
 if __name__ == '__main__':
