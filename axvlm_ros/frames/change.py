@@ -120,5 +120,6 @@ def _halved(plane: _Plane) -> _Plane:
     if height % 2 or width % 2:
         plane = np.pad(plane, ((0, height % 2), (0, width % 2)), 'edge')
     rows = plane[::2] + plane[1::2]
-    means: _Plane = (rows[:, ::2] + rows[:, 1::2]) / 4
+    means: _Plane = rows[:, ::2] + rows[:, 1::2]
+    means /= 4
     return means
