@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 from axvlm_ros.backends.model_files import read_json
 from axvlm_ros.backends.onnx import int8
 from axvlm_ros.backends.onnx.checkpoint import Checkpoint, weight_files
-from axvlm_ros.backends.onnx.decoder_graph import has_outdated_decoder
+from axvlm_ros.backends.onnx.decoder_graph import DECODER_FORMAT, SETTINGS_FILE
 from axvlm_ros.backends.onnx.session import Session
 from axvlm_ros.engine import Cancel, LoadJob
 from axvlm_ros.errors import ModelError
@@ -84,6 +84,12 @@ def _file_sizes(folder: Path) -> dict[str, int]:
     return {file.name: file.stat().st_size for file in folder.iterdir() if file.name != _MANIFEST}
 
 
+def _contents(folder: Path) -> dict[str, object]:
+    """What a manifest must say of its files. An entry with no decoder outlasts a decoder format."""
+    sizes = _file_sizes(folder)
+    return {'sizes': sizes, **({'decoder': DECODER_FORMAT} if SETTINGS_FILE in sizes else {})}
+
+
 def _checksums(folder: Path, cancel: Cancel) -> dict[str, int]:
     return {name: _checksum(folder / name, cancel) for name in _file_sizes(folder)}
 
@@ -103,7 +109,7 @@ def _is_valid(entry: Path, fingerprint: dict[str, object], cancel: Cancel) -> bo
     try:
         manifest = read_json(entry / _MANIFEST)
         checksums = manifest.pop('checksums', None)
-        if manifest != {**fingerprint, 'sizes': _file_sizes(entry)} or has_outdated_decoder(entry):
+        if manifest != fingerprint | _contents(entry):
             return False
         if checksums is None and os.access(entry, os.W_OK):
             _adopt(entry, fingerprint, cancel)
@@ -124,7 +130,7 @@ def _adopt(entry: Path, fingerprint: dict[str, object], cancel: Cancel) -> None:
 
 
 def _write_manifest(folder: Path, fingerprint: dict[str, object], cancel: Cancel) -> None:
-    contents = {'sizes': _file_sizes(folder), 'checksums': _checksums(folder, cancel)}
+    contents = _contents(folder) | {'checksums': _checksums(folder, cancel)}
     (folder / _MANIFEST).write_text(json.dumps(fingerprint | contents, indent=1))
 
 

@@ -29,7 +29,6 @@ from pathlib import Path
 
 import numpy as np
 
-from axvlm_ros.backends.model_files import read_json
 from axvlm_ros.backends.onnx import rotary
 from axvlm_ros.backends.onnx.checkpoint import Tensor
 from axvlm_ros.backends.onnx.graph import GraphBuilder, Value, row_blocks
@@ -79,7 +78,6 @@ class DecoderBuilder(GraphBuilder):
             for block in row_blocks(embed_tokens):
                 stream.write(np.ascontiguousarray(block, np.float32).data)
         settings = {
-            'format': DECODER_FORMAT,
             'width': embed_tokens.shape[1],
             'context': max_positions,
             'frequencies': [float(frequency) for frequency in inv_freq],
@@ -164,11 +162,6 @@ class DecoderBuilder(GraphBuilder):
     def _add_cache_input(self, *shape: int | str) -> Value:
         self._num_caches += 1
         return self.input(f'past.{self._num_caches - 1}', np.float32, *shape)
-
-
-def has_outdated_decoder(folder: Path) -> bool:
-    settings = folder / SETTINGS_FILE
-    return settings.exists() and read_json(settings).get('format') != DECODER_FORMAT
 
 
 def present_name(past: str) -> str:

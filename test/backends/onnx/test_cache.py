@@ -12,7 +12,6 @@ from safetensors.numpy import save_file
 
 from axvlm_ros.backends.onnx import cache
 from axvlm_ros.backends.onnx.cache import cache_folder, converted
-from axvlm_ros.backends.onnx.decoder_graph import DECODER_FORMAT
 from axvlm_ros.backends.onnx.graph import GraphBuilder
 from axvlm_ros.engine import LoadJob
 from axvlm_ros.errors import CanceledError, ModelError
@@ -196,11 +195,15 @@ def test_the_default_folder_follows_xdg(monkeypatch, tmp_path):
     assert cache_folder() == tmp_path / 'axvlm_ros'
 
 
-def test_a_decoder_of_an_older_format_is_built_again_in_its_place(job):
-    def convert(settings):
-        return lambda _, folder: (folder / 'decoder.json').write_text(json.dumps(settings))
+@pytest.mark.parametrize('other', [{}, {'decoder': 99}], ids=['release 0.1', 'later'])
+def test_a_decoder_of_another_format_is_built_again_in_its_place(job, other):
+    def convert(text):
+        return lambda _, folder: (folder / 'decoder.json').write_text(text)
 
-    entry, current = converted(job, 'decoder', convert({})), {'format': DECODER_FORMAT}
-    assert converted(job, 'decoder', convert(current)) == entry
-    assert json.loads((entry / 'decoder.json').read_text()) == current
+    entry = converted(job, 'decoder', convert('old'))
+    manifest = json.loads((entry / 'manifest.json').read_text())
+    del manifest['decoder']  # Release 0.1 compares every key, so it does not take ours either.
+    (entry / 'manifest.json').write_text(json.dumps(manifest | other))
+    assert converted(job, 'decoder', convert('new')) == entry
+    assert (entry / 'decoder.json').read_text() == 'new'
     assert converted(job, 'decoder', must_not_convert) == entry
