@@ -1,6 +1,7 @@
 """Speculative decoding: fewer passes, and the answer of a model that drafts nothing."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from axvlm_ros.engine import Cancel, Options, Request
 from axvlm_ros.errors import CanceledError, ModelError
 from test.engine.toy import Mixer, Oracle, Scripted, toy
-from test.pictures import BLUE, RED, plain
+from test.pictures import BLUE, CAT, RED, plain
 
 KEY = 'number_of_things'
 SCHEMA = {'properties': {KEY: {'type': 'integer'}}, 'required': [KEY], 'type': 'object'}
@@ -121,3 +122,17 @@ def test_a_rejected_draft_leaves_the_prompt_cached_and_nan_leaves_nothing(monkey
         with pytest.raises(ModelError, match='NaN'):
             vlm.ask(plain(RED), 'q')
     assert vlm.ask(plain(RED), 'q', max_tokens=1).usage.reused_tokens == 0
+
+
+def test_real_weights_say_the_same_with_drafts_in_fewer_passes(small_vlm, monkeypatch):
+    def describe(question):
+        with mock.patch.object(small_vlm.decoder, 'feed', wraps=small_vlm.decoder.feed) as feed:
+            return small_vlm.ask(CAT, question, max_tokens=24).text, feed.call_count
+
+    questions = ['Describe this picture.', 'Describe this image.']
+    with monkeypatch.context() as patch:
+        patch.setattr(small_vlm, 'drafter', None)
+        texts, passes = zip(*map(describe, questions), strict=True)
+    drafted_texts, drafted_passes = zip(*map(describe, questions), strict=True)
+    assert drafted_texts == texts
+    assert sum(drafted_passes) < sum(passes)

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from importlib import import_module
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -79,7 +80,8 @@ def never_stopping(vlm, monkeypatch):
 
 
 @pytest.mark.usefixtures('never_stopping')
-def test_prefill_and_cached_decoding_give_the_references_logits(model, vlm, recorded):
+def test_prefill_and_cached_decoding_give_the_references_logits(model, vlm, recorded, monkeypatch):
+    monkeypatch.setattr(vlm, 'drafter', None)
     for count in model.picture_counts:
         vlm.forget()
         recorded.ids, recorded.logits = [], []
@@ -94,6 +96,19 @@ def test_prefill_and_cached_decoding_give_the_references_logits(model, vlm, reco
         np.testing.assert_allclose(
             recorded.logits, expected, atol=2e-3, err_msg=f'{count} pictures'
         )
+
+
+@pytest.mark.usefixtures('never_stopping')
+def test_drafted_tokens_get_the_logits_of_decoded_ones(vlm, recorded, monkeypatch):
+    settings = {'max_tokens': STEPS, 'temperature': 1.0, 'seed': 0}
+    with monkeypatch.context() as patch:
+        patch.setattr(vlm.decoder, 'cost', lambda start, total: total - start)  # No draft pays.
+        decoded = vlm.ask(PICTURES[0], QUESTION, **settings).text, np.array(recorded.logits)
+    recorded.ids, recorded.logits = [], []
+    with mock.patch.object(vlm.decoder, 'feed', wraps=vlm.decoder.feed) as feed:
+        assert vlm.ask(PICTURES[0], QUESTION, **settings).text == decoded[0]
+    assert feed.call_count == 1
+    np.testing.assert_allclose(recorded.logits, decoded[1], atol=2e-3)
 
 
 def test_another_picture_of_the_same_size_changes_the_logits(vlm, recorded):
