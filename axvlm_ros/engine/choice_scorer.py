@@ -45,7 +45,8 @@ class ChoiceScorer:
         return sorted(self._logprobs)
 
     def record(self, prefix: TokenIds, logits: Floats) -> None:
-        log_total = np.logaddexp.reduce(logits.astype(np.float64))
+        highest = float(logits.max())
+        log_total = highest + np.log(np.exp(logits - highest).sum(dtype=np.float64))
         for token in self._logprobs[prefix]:
             self._logprobs[prefix][token] = float(logits[token] - log_total)
 
