@@ -42,7 +42,8 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.test
-	$(RUN) for name in cpu npu_host node node_reuse scene_change soak; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(RUN) for name in cpu drafts npu_host node node_reuse scene_change soak; do \
+		$(BIN)/python benchmarks/$$name.py || exit; done
 
 clean:
 	rm -rf $(VENV) .arm_cache

@@ -134,4 +134,4 @@ class Lookup:
         return int(self._corpus[index]), match_class
 
     def _extended(self, matches: Ints, token: int) -> Ints:
-        return np.roll((matches + 1) * (self._corpus == token), 1)
+        return np.roll(np.where(self._corpus == token, matches + 1, 0), 1)

@@ -5,10 +5,11 @@ Answer answer                      # for a find, its text is the summary
 string route                       # ask, ask_stream, describe, question, caption, watch or find
 bool unsure                        # no choice was made, or a watch lay between its thresholds
 
-sensor_msgs/CompressedImage frame  # jpeg or png with exactly the decoded pixels; empty on failure
+sensor_msgs/CompressedImage frame  # jpeg or png with exactly the decoded pixels; empty on failure.
+                                   # With scene_reuse, it may be older than answer.header
 uint16 rotate                      # degrees clockwise that the frame was turned for the model
 sensor_msgs/RegionOfInterest roi   # in the frame's own pixels; zero size: the whole frame
-float32 age                        # of the frame as this was sent, in seconds
+float32 age                        # of the answer's frame as this was sent, in seconds
 uint8 frame_count                  # the pictures that the model saw, of which frame is the last
 uint8 earlier_turns                # of its conversation
 

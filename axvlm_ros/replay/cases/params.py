@@ -16,7 +16,7 @@ _NAMES = (
     'model', 'tokenizer', 'max_tiles', 'min_confidence', 'temperature', 'top_k', 'top_p',
     'repetition_penalty', 'seed', 'cpu.low_memory', 'cpu.resolution', 'npu.channel_order',
     'server.model', 'server.max_side', 'finder.model', 'finder.cpu_model', 'pack_questions',
-    'reuse_prefix', _EXTRA_BODY,
+    'reuse_prefix', 'drafts', _EXTRA_BODY,
 )  # fmt: skip
 
 
