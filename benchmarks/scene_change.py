@@ -33,6 +33,18 @@ def digits(patch, x, y, contrast, trial):
     return [sensor.with_digit(patch, each, x, y, contrast) for each in PAIRS[trial % len(PAIRS)]]
 
 
+def coloured_digits(patch, x, y, _, trial):
+    colours = sensor.EQUALLY_BRIGHT[trial // len(PAIRS) % len(sensor.EQUALLY_BRIGHT)]
+    pair = PAIRS[trial % len(PAIRS)]
+    return [sensor.with_coloured_digit(patch, each, x, y, colours) for each in pair]
+
+
+def line(patch, x, y, levels, _):
+    changed = patch.copy()
+    changed[y] = sensor.with_tint(patch, 0, 0, PATCH, levels)[y]
+    return patch, changed
+
+
 def square(side, direction=1):
     return lambda patch, x, y, levels, _: (
         patch,
@@ -47,6 +59,7 @@ def led(patch, x, y, side, _):
 LEVELS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 CHANGES = {
     'Digit in a 16 px font, contrast': (digits, (16, 24, 32, 48, 64, 80, 96, 112, 128)),
+    '1 px line, contrast': (line, LEVELS),
     '4 px object, contrast': (square(4), LEVELS),
     '8 px object, contrast': (square(8), LEVELS),
     '24 px object, contrast': (square(24), LEVELS),
@@ -184,6 +197,15 @@ def missed_digits(photos, rng, count):
         row(name, *cells)
 
 
+def missed_coloured_digits(photos, rng, count):
+    cells = []
+    for camera in CAMERAS:
+        trials = Trials(photos, camera, rng)
+        missed = sum(trials.misses(coloured_digits, 0, trial) for trial in range(count))
+        cells.append(f'{missed}/{count} ({len(trials.scenes)}/{len(photos)})')
+    row('Coloured, as bright as its panel', *cells)
+
+
 def missed_digits_in_video(photos, rng):
     missed = tried = 0
     for photo in photos:
@@ -212,6 +234,7 @@ def main():
         smallest_changes(photos, rng, arguments.trials)
     if arguments.only in (None, 'digits'):
         missed_digits([*photos, plain(128, 1280, 720)], rng, 2 * arguments.trials)
+        missed_coloured_digits(photos, rng, 3 * arguments.trials)
         missed_digits_in_video(photos, rng)
 
 

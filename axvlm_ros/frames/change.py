@@ -38,7 +38,7 @@ class _Limits(NamedTuple):
 
 # By the side of a cell. The ceilings just clear noise of sigma 8 under JPEG of quality 50.
 _LUMA = {2: _Limits(2.5, 6.5, 16.0), 4: _Limits(1.0, 3.0, 8.5), 8: _Limits(1.0, 2.0, 4.5)}
-_CHROMA = {4: _Limits(6.0, 9.5, 12.0), 8: _Limits(2.2, 3.5, 5.5)}
+_CHROMA = {2: _Limits(6.5, 12.0, 20.0), 4: _Limits(6.0, 9.5, 12.0), 8: _Limits(2.2, 3.5, 5.5)}
 _PEAK_TO_TYPICAL = 2.2  # Gaussian noise puts a picture's worst window about this far up.
 
 _WINDOW = 3  # Cells on a side.
@@ -93,9 +93,9 @@ def _bands(reference: Signature, newest: Signature) -> Iterator[tuple[_Plane, _L
         np.subtract(new, old, dtype=np.float32)
         for new, old in zip(newest.planes, reference.planes, strict=True)
     )
-    yield y * y, _LUMA[2], contrast
-    for cell in (4, 8):
-        y, cb, cr = _halved(y), _halved(cb), _halved(cr)
+    for cell in _LUMA:
+        if cell > min(_LUMA):
+            y, cb, cr = _halved(y), _halved(cb), _halved(cr)
         yield y * y, _LUMA[cell], contrast
         yield cb * cb + cr * cr, _CHROMA[cell], brightness
 

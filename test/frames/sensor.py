@@ -6,6 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 NOISES = ('white', 'grey', 'shot', 'demosaiced')
+EQUALLY_BRIGHT = (((255, 0, 0), (76,) * 3), ((0, 0, 255), (29,) * 3), ((255, 0, 0), (0, 130, 0)))
+"""Inks and panels that differ in nothing but colour."""
 
 
 def resized(picture, size=(1280, 720)):
@@ -49,6 +51,14 @@ def with_digit(picture, digit, x, y, contrast=255, size=16):
     ink = int(np.clip(behind + (contrast if behind < 128 else -contrast), 0, 255))
     image = Image.fromarray(picture)
     ImageDraw.Draw(image).text((x, y), str(digit), (ink,) * 3, ImageFont.load_default(size))
+    return np.asarray(image)
+
+
+def with_coloured_digit(picture, digit, x, y, colours):
+    """On a panel; `colours` are the ink's and the panel's."""
+    ink, panel = colours
+    image = Image.fromarray(with_square(picture, x - 8, y - 8, 32, panel))
+    ImageDraw.Draw(image).text((x, y), str(digit), ink, ImageFont.load_default(16))
     return np.asarray(image)
 
 

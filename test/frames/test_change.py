@@ -69,6 +69,15 @@ def test_every_digit_differs_from_every_other_at_any_alignment(rng, camera, back
         assert not passes(*views, rng, *camera), (pair, place)
 
 
+@pytest.mark.parametrize('camera', [(2, 0), (4, 0), (2, 80), (4, 75)], ids=str)
+@pytest.mark.parametrize('colours', sensor.EQUALLY_BRIGHT, ids=str)
+def test_a_digit_that_differs_from_its_panel_only_in_colour_is_a_change(rng, camera, colours):
+    places = itertools.product(range(40, 44), repeat=2)
+    for pair, place in itertools.product(('68', '89', '38', '56', '08', '35'), places):
+        views = [sensor.with_coloured_digit(CAT[:96, :128], each, *place, colours) for each in pair]
+        assert not passes(*views, rng, *camera), (pair, place)
+
+
 @pytest.mark.parametrize('camera', CAMERAS)
 @pytest.mark.parametrize(
     ('side', 'shift'), [(4, 64), (8, 24), (24, 12), (12, np.array([48, -24, 0]))], ids=str
