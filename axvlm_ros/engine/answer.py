@@ -40,7 +40,10 @@ class Region:
 
 @dataclass
 class Usage:
-    """Token counts, and times in seconds. Questions decided in one batch share its times."""
+    """Token counts, and times in seconds. Questions decided in one batch share its times.
+
+    The prefill may check drafted tokens too, so `decode_time` can be a small part of their cost.
+    """
 
     prompt_tokens: int = 0
     reused_tokens: int = 0

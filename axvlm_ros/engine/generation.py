@@ -51,18 +51,10 @@ class Generation:
 
     def tokens(self, cancel: Cancel) -> Iterator[int]:
         """The answer without its stop token. Other requests may run between any two tokens."""
-        usage = self.usage
         while not self.finish_reason:
-            is_prefill, started, encoding = not self._generated, perf_counter(), usage.encode_time
-            accepted = self._run_pass(cancel)
-            seconds = perf_counter() - started - (usage.encode_time - encoding)
-            if is_prefill:
-                usage.prefill_time += seconds
-            else:
-                usage.decode_time += seconds
-            for token in accepted:
+            for token in self._run_pass(cancel):
                 cancel.check()
-                usage.generated_tokens += 1
+                self.usage.generated_tokens += 1
                 yield token
 
     @property
@@ -71,13 +63,16 @@ class Generation:
 
     def _run_pass(self, cancel: Cancel) -> list[int]:
         """The drafted tokens that the model agrees with, and its own next one."""
+        usage, started = self.usage, perf_counter()
         draft, accepted = self._draft(), []
         start = self._kept_len(len(draft))
-        if not self._generated:
-            self.usage.reused_tokens = start
-        rows = self._cache.verify(self._with(draft), start, len(draft), self.usage, cancel)
+        rows = self._cache.verify(self._with(draft), start, len(draft), usage, cancel)
         with closing(rows):
             for logits, drafted in zip(rows, [*draft, None], strict=True):
+                if not self._generated:  # The first logits end the prefill.
+                    usage.reused_tokens = start
+                    usage.prefill_time = perf_counter() - started - usage.encode_time
+                    started = perf_counter()
                 token = self._sample(logits)
                 if token in self._family.stop_ids:
                     self.finish_reason = 'stop'
@@ -86,6 +81,7 @@ class Generation:
                 self._advance(token)
                 if self.finish_reason or token != drafted:
                     break
+        usage.decode_time += perf_counter() - started
         return accepted
 
     def _draft(self) -> Sequence[int]:

@@ -57,6 +57,16 @@ def test_a_repeated_answer_takes_one_pass_until_the_model_forgets():
     assert (vlm.ask(None, 'q').text, vlm.passes) == ('A door.', [1] * 8)
 
 
+def test_an_answer_from_one_pass_still_has_a_decode_time_to_divide_by():
+    vlm = drafting(Scripted({'A door.': 1}))
+    _, usage = (vlm.ask(None, 'q').usage for _ in range(2))
+    assert (usage.generated_tokens, usage.prefill_time > 0, usage.decode_time > 0) == (
+        7,
+        True,
+        True,
+    )
+
+
 def test_a_wrong_draft_is_never_said():
     vlm = drafting(Oracle({'1': 'The way is clear.', '2': 'The way is blocked.'}))
     vlm.ask(None, '1')
