@@ -16,7 +16,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-import patrol
 import scenes
 from contenders import TOKENS, Axvlm, LlamaCpp, Run, Transformers
 from PIL import Image
@@ -145,6 +144,8 @@ def target_table(results: Results) -> Iterator[str]:
 
 
 def main() -> None:
+    import patrol  # Not at the top, which each engine's process runs: it would add to their memory.
+
     from axvlm_ros.backends.onnx.session import thread_count
     from axvlm_ros.engine import Options
 

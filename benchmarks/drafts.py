@@ -99,7 +99,7 @@ def npu_table(loads: Workloads) -> Iterator[str]:
     npu.attach(pytest.MonkeyPatch())
     checkpoint = find_folder(axvlm_ros.DEFAULT_MODEL)
     costs = {"SmolVLM2's": shape_groups.ChunkCost(), "Qwen3-VL's": CHUNK_COST}
-    yield "| Workload | Costs | Drafts | Decode passes | Chunks | Post runs | Layers' time |"
+    yield '| Workload | Costs | Drafts | Decode passes | Chunks | Post runs | Estimated cost |'
     yield '|---' * 7 + '|'
     with tempfile.TemporaryDirectory() as folder:
         package = packages.smolvlm2_flat(Path(folder), checkpoint)

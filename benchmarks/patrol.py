@@ -15,7 +15,7 @@ from scenes import PatrolFrame
 from worker import Worker
 
 OURS, PLAIN = 'axvlm', 'axvlm, without scene reuse and drafts'
-LLAMA, LLAMA_DRAFTS = 'llama.cpp', 'llama.cpp, given our drafts'
+LLAMA, BORROWING = 'llama.cpp', 'llama.cpp, given our scene reuse and drafts'
 
 Results = dict[str, dict[str, Any]]
 
@@ -27,8 +27,8 @@ def measure(route: Sequence[PatrolFrame], threads: int) -> Results:
     factories = {
         OURS: partial(AxvlmPatrol, threads),
         PLAIN: partial(AxvlmPatrol, threads, scene_reuse=0.0, drafts=False),
-        LLAMA: partial(llama, drafts=False),
-        LLAMA_DRAFTS: partial(llama, drafts=True),
+        LLAMA: partial(llama, borrows=False),
+        BORROWING: partial(llama, borrows=True),
     }
     workers = {name: Worker(factory) for name, factory in factories.items()}
     visits: dict[str, list[Visit]] = {name: [] for name in workers}

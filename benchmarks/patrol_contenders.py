@@ -3,9 +3,20 @@
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from contenders import PROMPT_PREFIX, LlamaCpp, tile_of
+
+import axvlm_ros
+from axvlm_ros.dispatch import Query, Settings
+from axvlm_ros.dispatch.listener import Listener
+from axvlm_ros.engine import Source
+from axvlm_ros.engine.cache_entry import CacheEntry
+from axvlm_ros.engine.drafter import Drafter
+from axvlm_ros.frames.change import Signature, is_unchanged
+from axvlm_ros.frames.messages import image_message
+from axvlm_ros.replay.simulation import Simulation
 
 DESCRIBE = 'Describe the image in one sentence, naming the main objects.'
 """What the default question becomes for this model."""
@@ -30,11 +41,6 @@ class AxvlmPatrol:
     """The node's runtime without DDS. Each question checks and compares its frame."""
 
     def __init__(self, threads: int, **parameters: Any) -> None:
-        import axvlm_ros
-        from axvlm_ros.dispatch import Settings
-        from axvlm_ros.dispatch.listener import Listener
-        from axvlm_ros.replay.simulation import Simulation
-
         settings = Settings().changed({'cpu.threads': threads, **parameters})
         vlm = axvlm_ros.load(**settings.options)
         vlm.ask(_GREY, max_tokens=2)
@@ -45,9 +51,6 @@ class AxvlmPatrol:
         self._robot = Simulation(settings, vlm, listener)
 
     def visit(self, frame: np.ndarray) -> Visit:
-        from axvlm_ros.dispatch import Query
-        from axvlm_ros.frames.messages import image_message
-
         robot, now = self._robot, self._robot.seconds + PERIOD
         checks = [Query(question, yes_no=True) for question in QUESTIONS]
         self._answers.clear()
@@ -69,17 +72,17 @@ class AxvlmPatrol:
 class LlamaCppPatrol(LlamaCpp):
     """Keeps the KV cache of the longest common prefix, picture included, as llama-server does.
 
-    With `drafts` it decodes speculatively too, from our drafter and at its own cost of a token.
+    With `borrows` it gets our scene reuse too, and our drafts at its own cost of a token.
     """
 
     def __init__(
-        self, site: Path, decoder: Path, encoder: Path, threads: int, *, drafts: bool
+        self, site: Path, decoder: Path, encoder: Path, threads: int, *, borrows: bool
     ) -> None:
-        from axvlm_ros.engine.drafter import Drafter
-
         super().__init__(site, decoder, encoder, threads)
         self.answer(_GREY)
-        self._drafter = Drafter() if drafts else None
+        self._drafter = Drafter() if borrows else None
+        self._reference: Signature | None = None
+        self._picture: list[CacheEntry] = []
         self._row_cost = (self._pass_seconds(9) / self._pass_seconds(1) - 1) / 8
         self._model.reset()
         self._prefix = self._ids(PROMPT_PREFIX)
@@ -89,18 +92,25 @@ class LlamaCppPatrol(LlamaCpp):
 
     def visit(self, frame: np.ndarray) -> Visit:
         began = perf_counter()
-        self._model.n_tokens, self._after_picture = len(self._prefix), []
-        self._model._ctx.kv_cache_seq_rm(-1, len(self._prefix), -1)
-        self._prefill_image(tile_of(frame))
+        signature = Signature.of(frame) if self._drafter else None
+        if not (self._reference and is_unchanged(self._reference, signature)):
+            self._reference = signature
+            self._see(frame)
         self._prefill(DESCRIBE)
         prompt_tokens, ids = self._model.n_tokens, self._generate()
         verdicts = [self._is_yes(question) for question in QUESTIONS]
         text = self._model.detokenize(ids).decode().strip()
         return Visit(perf_counter() - began, text, prompt_tokens, len(ids), verdicts)
 
+    def _see(self, frame: np.ndarray) -> None:
+        self._model.n_tokens, self._after_picture = len(self._prefix), []
+        self._model._ctx.kv_cache_seq_rm(-1, len(self._prefix), -1)
+        self._prefill_image(tile_of(frame))
+        self._picture = [CacheEntry(0, (), (Source(uuid4().bytes, np.zeros), 0))]
+
     def _prefill(self, question: str) -> None:
         ids = self._ids(f'<fake_token_around_image>{question}<end_of_utterance>\nAssistant:')
-        kept = self._model.longest_token_prefix(self._after_picture, ids)
+        kept = self._model.longest_token_prefix(self._after_picture, ids[:-1])
         self._model.n_tokens = len(self._prefix) + self._image_tokens + kept
         self._model.eval(ids[kept:])
         self._after_picture = ids
@@ -111,11 +121,8 @@ class LlamaCppPatrol(LlamaCpp):
         return bool(logits[self._ids(' Yes')[0]] > logits[self._ids(' No')[0]])
 
     def _generate(self) -> list[int]:
-        from axvlm_ros.engine.cache_entry import CacheEntry
-
-        # No two frames are the same picture, so each prompt gets a picture's key of its own.
         entries = [CacheEntry(token, ()) for token in self._after_picture]
-        lookup = self._drafter.start([_new_picture(), *entries]) if self._drafter else None
+        lookup = self._drafter.start(self._picture + entries) if self._drafter else None
         ids: list[int] = []
         accepted = [int(self._logits(-1).argmax())]
         while True:
@@ -158,12 +165,3 @@ class LlamaCppPatrol(LlamaCpp):
 
     def _ids(self, text: str) -> list[int]:
         return self._model.tokenize(text.encode(), add_bos=False, special=True)
-
-
-def _new_picture() -> Any:
-    from uuid import uuid4
-
-    from axvlm_ros.engine import Source
-    from axvlm_ros.engine.cache_entry import CacheEntry
-
-    return CacheEntry(0, (), (Source(uuid4().bytes, np.zeros), 0))
