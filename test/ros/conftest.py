@@ -30,3 +30,5 @@ def shared_robot(shared_server):
 def robot(shared_robot):
     with shared_robot.cleanup:
         yield shared_robot
+    # rclpy frees a publisher only when a spin lets go of it. Until then its topic keeps its type.
+    shared_robot.pause(0.02)
