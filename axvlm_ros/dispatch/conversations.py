@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, replace
+from typing import Any
 
 from axvlm_ros.dispatch.clock import Clock
 from axvlm_ros.dispatch.scene import Scene
@@ -28,6 +29,11 @@ class Conversation:
     def shown(self) -> Scene:
         """What the model is given, at every turn."""
         return self.reference or self.scene
+
+    @property
+    def messages(self) -> list[Any]:
+        """All the frames that it holds on to."""
+        return [*self.scene.messages, *(self.reference.messages if self.reference else ())]
 
     def scene_at(self, now: float) -> Scene:
         """The scene with its age brought up to `now`."""
@@ -65,7 +71,4 @@ class Conversations:
         self._by_id.move_to_end(name)
 
     def _bytes(self) -> int:
-        return sum(
-            len(name) + held_bytes([*each.scene.messages, *(each.reference or Scene(())).messages])
-            for name, each in self._by_id.items()
-        )
+        return sum(len(name) + held_bytes(each.messages) for name, each in self._by_id.items())

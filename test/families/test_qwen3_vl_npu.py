@@ -49,6 +49,7 @@ def assert_answers_as_the_reference(vlm, reference, pictures, monkeypatch):
     request = Request('Is it wet?', pictures, history=[Turn('What?', 'A dog.')], max_tokens=4)
     prompt = reference.ids(pictures, 'What?', 'A dog.', 'Is it wet?')
     assert vlm.family.prompt(request).ids == prompt
+    monkeypatch.setattr(vlm, 'drafter', None)  # So that each token has a pass of its own.
     with mock.patch.object(decoder, 'layer_inputs', wraps=decoder.layer_inputs) as spy:
         answer, logits = generate(vlm, request, monkeypatch)
     assert len(answer) == 3
@@ -156,6 +157,17 @@ def test_a_second_picture_after_a_cached_one_has_the_references_logits(
         vlm.ask(PICTURES[0], 'What?', max_tokens=2)
         passes = assert_answers_as_the_reference(vlm, qwen.reference, PICTURES, monkeypatch)
     assert passes[0][0] >= 128
+
+
+def test_a_draft_after_a_picture_has_the_references_logits(npu, qwen, monkeypatch):
+    request = Request('What?', PICTURES[:1], max_tokens=6)
+    with qwen.load({}) as vlm:
+        vlm.answer(request)
+        npu.runs.clear()
+        answer, logits = generate(vlm, request, monkeypatch)
+    prompt = qwen.reference.ids(PICTURES[:1], 'What?')
+    assert_close(logits, qwen.reference.logits(PICTURES[:1], prompt + answer)[len(prompt) - 1 :])
+    assert sum(name == 'layer' for name, _ in npu.runs) < 5 * len(answer)
 
 
 def test_two_cameras_in_turn_are_encoded_once_each(npu, qwen, monkeypatch):

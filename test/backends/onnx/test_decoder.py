@@ -158,7 +158,7 @@ def test_logits_are_the_same_to_the_bit_however_many_tokens_share_a_pass(quantis
     np.testing.assert_array_equal(np.concatenate(parts), whole[240:])
 
 
-def test_rounding_to_eight_bits_does_not_hide_nan(quantised):
+def test_nan_in_an_embedding_reaches_the_logits_through_eight_bits(quantised):
     chunk = chunk_of(quantised, IDS[:3])
     chunk.embeddings[2, 5] = np.nan
     assert not np.isfinite(quantised.feed(chunk, Cancel())[2]).all()
