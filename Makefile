@@ -24,8 +24,9 @@ demo: $(VENV)/.demo
 	@$(RUN) $(BIN)/axvlm demo $(SOURCE)
 
 # Two processes, as many tests only wait for a node. A file's tests share fixtures, so stay together.
+# numpy and torch get one thread in each, or their idle threads spin on the other's core.
 test: lint
-	$(RUN) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(RUN) OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-fast: $(VENV)/.test-fast
 	$(BIN)/python -m pytest --fast $(ARGS)
