@@ -57,10 +57,17 @@ def with_continuations(
     """For each continuation, the prompt's entries followed by its own."""
     start = prompt_entries(prompt)
     for continuation in continuations:
-        entries = list(start)
-        for token in continuation:
-            entries.append(next_entry(prompt, entries, token))
-        yield entries
+        yield continued(prompt, start, continuation)
+
+
+def continued(
+    prompt: Prompt, start: Sequence[CacheEntry], tokens: Iterable[int]
+) -> list[CacheEntry]:
+    """A new list of `start`, followed by the entries of generated `tokens`."""
+    entries = list(start)
+    for token in tokens:
+        entries.append(next_entry(prompt, entries, token))
+    return entries
 
 
 def _memories_at(prompt: Prompt, index: int) -> tuple[Source, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from axvlm_ros.engine.answer import Usage
 from axvlm_ros.engine.arrays import Floats
-from axvlm_ros.engine.cache_entry import CacheEntry, next_entry, prompt_entries
+from axvlm_ros.engine.cache_entry import continued, next_entry, prompt_entries
 from axvlm_ros.engine.cancel import Cancel
 from axvlm_ros.engine.drafter import Draft, Drafter
 from axvlm_ros.engine.family import Family
@@ -66,7 +66,8 @@ class Generation:
         usage, started = self.usage, perf_counter()
         draft, accepted = self._draft(), []
         start = self._kept_len(len(draft))
-        rows = self._cache.verify(self._with(draft), start, len(draft), usage, cancel)
+        entries = continued(self._prompt, self._entries, draft)
+        rows = self._cache.verify(entries, start, len(draft), usage, cancel)
         with closing(rows):
             for logits, drafted in zip(rows, [*draft, None], strict=True):
                 if not self._generated:  # The first logits end the prefill.
@@ -102,12 +103,6 @@ class Generation:
 
     def _kept_len(self, drafted: int) -> int:
         return self._cache.kept_len(self._entries, drafted, is_decoding=self._generated > 0)
-
-    def _with(self, draft: Sequence[int]) -> list[CacheEntry]:
-        entries = list(self._entries)
-        for token in draft:
-            entries.append(next_entry(self._prompt, entries, token))
-        return entries
 
     def _sample(self, logits: Floats) -> int:
         logits[self._banned] = -np.inf
